@@ -1,0 +1,50 @@
+/* Priors as maps from standard normal coordinates z to the user's units x. */
+#ifndef FQ_BAYES_PRIOR_H
+#define FQ_BAYES_PRIOR_H
+
+#include "base/handle.h"
+#include <fdnnuq/prior.h>
+
+/* One call that added to the prior: a scalar or a vector. */
+typedef struct fq_variable {
+  const char *name;
+  size_t first, size;
+  bool is_vector, to_model;
+} fq_variable;
+
+struct fdnnuq_prior {
+  fq_handle handle;
+  size_t dim;          /* all parameters */
+  size_t n_model;      /* those that the solver sees */
+  size_t *model_index; /* [n_model], ascending: where the solver's inputs stand in x */
+  const char **labels; /* [dim]: "k", or "c[3]" in a vector */
+  /* [dim]: x, or its logarithm, is an affine function of NormalCDF(z), or is otherwise bounded on
+   * both sides; a surrogate then extrapolates better from NormalCDF(z) than from z. */
+  bool *bounded;
+  size_t n_variables;
+  fq_variable *variables;
+};
+
+extern const fq_class fq_prior_class;
+
+/* x = T(z): finite, and strictly inside the support, for every finite z. The entries of z that
+ * belong to a variable move only that variable. */
+void fq_prior_map(const fdnnuq_prior *prior, const double *z, double *x);
+
+/* The inverse. Fails, naming the parameter, outside the support. */
+fdnnuq_status fq_prior_unmap(const fdnnuq_prior *prior, const double *x, double *z);
+
+/* Turns a gradient in x = T(z) into one in z, in place. */
+void fq_prior_pullback(const fdnnuq_prior *prior, const double *z, const double *x,
+                       double *gradient);
+
+/* The normalised log density at x; -inf outside the support. */
+double fq_prior_log_density(const fdnnuq_prior *prior, const double *x);
+
+/* Picks the solver's inputs out of x. */
+static inline void fq_prior_inputs(const fdnnuq_prior *prior, const double *x, double *inputs) {
+  for (size_t i = 0; i < prior->n_model; i++)
+    inputs[i] = x[prior->model_index[i]];
+}
+
+#endif

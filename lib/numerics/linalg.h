@@ -1,0 +1,77 @@
+/* Dense row-major linear algebra, on the library's private single-threaded OpenBLAS. */
+#ifndef FQ_NUMERICS_LINALG_H
+#define FQ_NUMERICS_LINALG_H
+
+#include "base/arena.h"
+#include <string.h>
+
+/* Short vectors are the common case in the samplers, where a call into BLAS costs more than the
+ * arithmetic. */
+double fq_long_dot(size_t n, const double *a, const double *b);
+void fq_long_axpy(size_t n, double alpha, const double *x, double *y);
+
+static inline double fq_dot(size_t n, const double *a, const double *b) {
+  if (n >= 24)
+    return fq_long_dot(n, a, b);
+  double sum = 0;
+  for (size_t i = 0; i < n; i++)
+    sum += a[i] * b[i];
+  return sum;
+}
+
+/* y += alpha x */
+static inline void fq_axpy(size_t n, double alpha, const double *x, double *y) {
+  if (n >= 24)
+    fq_long_axpy(n, alpha, x, y);
+  else
+    for (size_t i = 0; i < n; i++)
+      y[i] += alpha * x[i];
+}
+
+static inline void fq_copy(size_t n, const double *from, double *to) {
+  if (n)
+    memmove(to, from, n * sizeof *to);
+}
+
+static inline void fq_fill(size_t n, double value, double *x) {
+  for (size_t i = 0; i < n; i++)
+    x[i] = value;
+}
+
+static inline void fq_scale(size_t n, double alpha, double *x) {
+  for (size_t i = 0; i < n; i++)
+    x[i] *= alpha;
+}
+
+/* difference = a - b */
+static inline void fq_subtract(size_t n, const double *a, const double *b, double *difference) {
+  for (size_t i = 0; i < n; i++)
+    difference[i] = a[i] - b[i];
+}
+
+/* C = alpha op(A) op(B) + beta C, for packed matrices. C is m x n, and k is the inner size.
+ * `ops` is "NN", "NT", "TN" or "TT". */
+void fq_gemm(const char *ops, size_t m, size_t n, size_t k, double alpha, const double *a,
+             const double *b, double beta, double *c);
+
+/* y = alpha op(A) x + beta y, where A is rows x columns and `op` is 'N' or 'T'. */
+void fq_gemv(char op, size_t rows, size_t columns, double alpha, const double *a, const double *x,
+             double beta, double *y);
+
+/* Overwrites the lower triangle of a symmetric matrix with L, where A = L L'. */
+fdnnuq_status fq_cholesky(size_t n, double *a);
+
+/* Solves L L' x = b in place, for each of the `count` rows of b. */
+void fq_cholesky_solve(size_t n, const double *factor, size_t count, double *b);
+
+/* Overwrites a symmetric matrix with its eigenvectors, one in each row. Values descend. */
+fdnnuq_status fq_eigen(size_t n, double *a, double *values);
+
+/* The thin decomposition A = U diag(values) Vt, destroying A. With k = min(rows, columns), U is
+ * rows x k and Vt is k x columns. Either may be NULL. */
+fdnnuq_status fq_svd(size_t rows, size_t columns, double *a, double *u, double *values, double *vt);
+
+/* The name of the BLAS kernels in use, on which the last bits of results depend. */
+const char *fq_blas_name(void);
+
+#endif

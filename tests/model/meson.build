@@ -1,0 +1,1 @@
+test_programs += {'name': 'callback', 'sources': files('test_callback.c')}
