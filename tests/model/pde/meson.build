@@ -1,0 +1,8 @@
+if petsc_module.length() > 0
+  test_programs += [
+    {'name': 'diffusion_reaction', 'sources': files('test_diffusion_reaction.c'),
+     'depends': petsc_module},
+    {'name': 'poisson', 'sources': files('test_poisson.c'), 'internal': true,
+     'depends': petsc_module},
+  ]
+endif
