@@ -13,9 +13,26 @@ add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', '
 public_include = include_directories('include')
 m_dep = cc.find_library('m')
 
+python_package = []
+
 subdir('lib')
-foreach part : ['pkgconfig', 'tests', 'examples', 'bench']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+meson.override_dependency('fdnnuq', fdnnuq_dep)
+if meson.is_subproject() or get_option('wheel')
+  subdir_done()
+endif
+
+# Tests, examples and benchmarks all run in this environment. project_python is the Python that
+# the run scripts set up, with this build's package on its path.
+loaded_modules = get_variable('petsc_module', [])
+project_python = find_program('.ci/python')
+project_env = {'FDNNUQ_SOURCE': meson.project_source_root(),
+               'FDNNUQ_BUILD': meson.project_build_root(),
+               'FDNNUQ_PYTHON': project_python.full_path()}
+add_test_setup('project', env: project_env, is_default: true)
+source_root_arg = '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())
+
+if dependency('cmocka', required: get_option('tests')).found()
+  subdir('tests')
+endif
+subdir('examples')
+subdir('bench')

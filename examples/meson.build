@@ -1,0 +1,40 @@
+# Each folder adds entries such as
+#   examples += {'name': 'x', 'about': 'One line', 'sources': files('x.c'), 'smoke': ['draws=50']}
+# with 'script': files('x.py') or an executable 'x.sh' in place of 'sources' if need be.
+# Optional keys: 'dependencies', 'c_args', 'depends' (other targets that it runs or loads) and
+# 'smoke' (arguments for a run of a few seconds, which must exit with 0, in suite 'examples').
+examples = []
+foreach folder : ['support', 'inference', 'legacy', 'executable', 'tutorial', 'dynamics', 'pinn',
+                  'discovery', 'sgmcmc', 'plots']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+index = []
+foreach entry : examples
+  needs = [libfdnnuq, entry.get('depends', [])]
+  args = []
+  if 'sources' in entry
+    program = executable('example_' + entry['name'], entry['sources'],
+      c_args: [source_root_arg, entry.get('c_args', [])], build_by_default: false,
+      dependencies: [fdnnuq_dep, m_dep, entry.get('dependencies', [])])
+    needs += program
+    path = program.full_path()
+  else
+    path = meson.project_source_root() / '@0@'.format(entry['script'][0])
+    if path.endswith('.py')
+      program = project_python
+      args += path
+      needs += python_package
+    else
+      program = find_program(path)
+    endif
+  endif
+  alias_target('example-' + entry['name'], needs, loaded_modules)
+  index += '\t'.join([entry['name'], path, entry.get('about', '')])
+  test('example_' + entry['name'], program, args: args + entry.get('smoke', []),
+    depends: [needs, loaded_modules], suite: 'examples', timeout: 900,
+    workdir: meson.current_build_dir())
+endforeach
+configure_file(input: 'index.in', output: 'index.tsv', configuration: {'lines': '\n'.join(index)})
