@@ -40,9 +40,13 @@ typedef struct fq_network_fit {
   fq_pool *pool;         /* or NULL; the result has the same bits */
   fq_progress *progress; /* or NULL */
   double *left_out;      /* or NULL; takes the last layer's leave-one-out errors, [rows][n_out] */
+  bool *held_out;        /* or NULL; marks the rows that the hidden layers never saw, [rows] */
+  bool plain;            /* y = A phi alone: n_affine is n_hidden, and there is no slope */
 } fq_network_fit;
 
-/* Works with any number of rows: the ridge is chosen by leave-one-out error. */
+/* Works with any number of rows: the ridge is chosen by leave-one-out error. A share of the rows,
+ * picked by a hash of x so that later fits pick the same, is kept from the hidden layers and stops
+ * their training. The other rows' left_out is scaled up until it is as large as theirs. */
 fdnnuq_status fq_network_train(fdnnuq_network **out, const fq_network_fit *fit);
 
 /* A network whose outputs are M y + shift. M is [rows][n_out], or NULL for the identity. */

@@ -1,0 +1,126 @@
+/* A vector of doubles, as wide as the instruction set for which the including file is compiled.
+ * FQ_EIGHT_LANES gives AVX-512's width and rounding on any processor, for tests. */
+#ifndef FQ_NUMERICS_SIMD_VECTOR_H
+#define FQ_NUMERICS_SIMD_VECTOR_H
+
+#include "numerics/simd/simd.h"
+#include <stdint.h>
+
+#if defined(FQ_AVX512)
+#include <immintrin.h>
+#define FQ_LANES 8
+#define FQ_VARIANT(name) name##_avx512
+#define FQ_INTRINSIC(name) _mm512_##name##_pd
+#elif defined(FQ_AVX2)
+#include <immintrin.h>
+#define FQ_LANES 4
+#define FQ_VARIANT(name) name##_avx2
+#define FQ_INTRINSIC(name) _mm256_##name##_pd
+#elif defined(FQ_EIGHT_LANES)
+#define FQ_LANES 8
+#define FQ_VARIANT(name) name##_eight_lanes
+#define FQ_LANE_FMA(a, b, c) __builtin_fma(a, b, c)
+#else
+#define FQ_LANES 2
+#define FQ_VARIANT(name) name##_portable
+#define FQ_LANE_FMA(a, b, c) ((a) * (b) + (c))
+#endif
+
+#define FQ_INLINE static inline __attribute__((always_inline))
+#define FQ_UNROLL _Pragma("GCC unroll 8")
+
+typedef double fq_lanes __attribute__((vector_size(8 * FQ_LANES)));
+typedef double fq_unaligned __attribute__((vector_size(8 * FQ_LANES), aligned(8)));
+typedef uint64_t fq_lane_bits __attribute__((vector_size(8 * FQ_LANES)));
+
+FQ_INLINE fq_lanes fq_load(const double *from) {
+  return *(const fq_unaligned *)from;
+}
+
+FQ_INLINE void fq_store(double *to, fq_lanes value) {
+  *(fq_unaligned *)to = value;
+}
+
+FQ_INLINE fq_lanes fq_splat(double value) {
+  return value - (fq_lanes){0};
+}
+
+FQ_INLINE double fq_lane_sum(fq_lanes value) {
+  double sum = value[0];
+  for (int i = 1; i < FQ_LANES; i++)
+    sum += value[i];
+  return sum;
+}
+
+#ifdef FQ_INTRINSIC
+#define FQ_LANEWISE(intrinsic, each) return FQ_INTRINSIC intrinsic
+#else
+#define FQ_LANEWISE(intrinsic, each)                                                               \
+  fq_lanes result = {0};                                                                           \
+  for (int i = 0; i < FQ_LANES; i++)                                                               \
+    result[i] = (each);                                                                            \
+  return result
+#endif
+
+/* a b + c */
+FQ_INLINE fq_lanes fq_fma(fq_lanes a, fq_lanes b, fq_lanes c) {
+  FQ_LANEWISE((fmadd)(a, b, c), FQ_LANE_FMA(a[i], b[i], c[i]));
+}
+
+FQ_INLINE fq_lanes fq_root(fq_lanes x) {
+  FQ_LANEWISE((sqrt)(x), __builtin_sqrt(x[i]));
+}
+
+/* Both bounds let a NaN in x through. */
+FQ_INLINE fq_lanes fq_at_most(fq_lanes x, double bound) {
+  FQ_LANEWISE((min)(fq_splat(bound), x), bound < x[i] ? bound : x[i]);
+}
+
+FQ_INLINE fq_lanes fq_at_least(fq_lanes x, double bound) {
+  FQ_LANEWISE((max)(fq_splat(bound), x), bound > x[i] ? bound : x[i]);
+}
+
+/* With x = k log(2) / 2 + r, exp(2r) = (E + O) / (E - O) is the [5/5] Pade approximant, so tanh x =
+ * ((2^k - 1) E + (2^k + 1) O) / ((2^k + 1) E + (2^k - 1) O): one division, and an error below
+ * 1e-15. */
+FQ_INLINE fq_lanes fq_tanh(fq_lanes x) {
+  const double shifter = 0x1.8p52 + 1023; /* leaves k, with the exponent's bias, in the low bits */
+  x = fq_at_least(fq_at_most(x, 20), -20);
+  fq_lanes shifted = fq_fma(x, fq_splat(2.8853900817779268), fq_splat(shifter));
+  fq_lanes r = fq_fma(shifted - shifter, fq_splat(-0.34657359027997264), x);
+  fq_lanes power = (fq_lanes)((fq_lane_bits)shifted << 52);
+  fq_lanes square = r * r;
+  fq_lanes even = fq_fma(square * 15.0, square + 28.0, fq_splat(945));
+  fq_lanes odd = fq_fma(square, square + 105.0, fq_splat(945));
+  fq_lanes above = power + 1.0;
+  fq_lanes below = power - 1.0;
+  return fq_fma(above * r, odd, below * even) / fq_fma(below * r, odd, above * even);
+}
+
+/* The most rows, and vectors in a row, that a tile keeps in registers. */
+enum { FQ_TILE = 4 };
+
+/* sum += A B over one tile, whose sizes are constants where this is inlined. */
+FQ_INLINE void fq_tile_add(size_t rows, size_t vectors, fq_lanes sum[FQ_TILE][FQ_TILE],
+                           size_t inner, const double *a, size_t a_row, size_t a_inner,
+                           const double *b, size_t b_row) {
+  for (size_t k = 0; k < inner; k++, a += a_inner, b += b_row) {
+    fq_lanes factor[FQ_TILE];
+    FQ_UNROLL for (size_t i = 0; i < rows; i++) factor[i] = fq_splat(a[i * a_row]);
+    FQ_UNROLL for (size_t j = 0; j < vectors; j++) {
+      fq_lanes entry = fq_load(b + j * FQ_LANES);
+#ifdef FQ_INTRINSIC
+      /* Or the compiler loads it again for each row, and loads set the pace. */
+      if (rows > 1)
+        __asm__("" : "+v"(entry));
+#endif
+      FQ_UNROLL for (size_t i = 0; i < rows; i++) sum[i][j] = fq_fma(factor[i], entry, sum[i][j]);
+    }
+  }
+}
+
+/* Runs the statement that follows for row i and vector j of a tile. */
+#define FQ_EACH_IN_TILE(rows, vectors)                                                             \
+  FQ_UNROLL for (size_t i = 0; i < (rows); i++) FQ_UNROLL for (size_t j = 0; j < (vectors); j++)
+
+#endif

@@ -1,0 +1,7 @@
+network_passes_source = files('passes.c')
+foreach name, flags : simd_variants
+  core_objects += static_library('passes_' + name, network_passes_source, c_args: flags, pic: true,
+    include_directories: [public_include, private_include], gnu_symbol_visibility: 'hidden',
+    build_by_default: false).extract_all_objects(recursive: false)
+endforeach
+core_sources += files('layers.c', 'network.c', 'pod.c', 'projection.c', 'ridge.c', 'surrogate.c', 'train.c')

@@ -1,0 +1,30 @@
+/* What a network handle holds. */
+#ifndef FQ_SURROGATE_NETWORK_STATE_H
+#define FQ_SURROGATE_NETWORK_STATE_H
+
+#include "surrogate/layers.h"
+
+/* The layers act on x - centre. */
+struct fdnnuq_network {
+  fq_handle handle;
+  fq_layers layers;
+  double *centre;  /* [n_in] */
+  double *weights; /* the flat vector; follow a change by fq_layers_set */
+};
+
+extern const fq_class fq_network_class;
+
+/* A network whose weights and centre are zero. */
+fdnnuq_status fq_network_blank(fdnnuq_network **out, const fq_network_shape *shape, size_t n_in,
+                               size_t n_out, fq_last_layer last);
+
+/* The last layer's weights, [n_out][features]. */
+static inline double *fq_network_last(const fdnnuq_network *network) {
+  return network->weights + network->layers.n_hidden_weights;
+}
+
+/* fq_network_pullback, which also adds to the `sums` of layers.h. Either result may be NULL. */
+void fq_network_backward(const fdnnuq_network *network, size_t count, const double *x,
+                         const double *v, double *jt_v, double *sums, double *work);
+
+#endif

@@ -1,0 +1,64 @@
+/* A trained surrogate as a model. */
+#include "numerics/linalg.h"
+#include "surrogate/network_state.h"
+#include "surrogate/surrogate_state.h"
+
+/* Points whose coordinates are expanded by one product with the basis. */
+enum { POINTS = 4 * FQ_BLOCK };
+
+typedef struct {
+  double *network, *coordinates;
+} workspace;
+
+static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **out) {
+  const fq_surrogate_parts *parts = &((fq_surrogate *)model)->parts;
+  workspace *work = *out = FQ_NEW(arena, workspace, 1);
+  FQ_TRY(fq_arena_status(arena));
+  work->network = fq_vector(arena, fq_network_work_doubles(parts->network));
+  work->coordinates = fq_matrix(arena, POINTS, parts->rank);
+  return fq_arena_status(arena);
+}
+
+static fdnnuq_status evaluate(fdnnuq_model *model, void *space, size_t count, const double *x,
+                              double *y) {
+  const fq_surrogate_parts *parts = &((fq_surrogate *)model)->parts;
+  const workspace *work = space;
+  for (size_t first = 0; first < count; first += POINTS) {
+    size_t points = fq_min(count - first, POINTS);
+    fq_network_eval(parts->network, points, x + first * model->n_in, work->coordinates,
+                    work->network);
+    for (size_t i = 0; i < points; i++) {
+      double *row = y + (first + i) * model->n_out;
+      fq_copy(model->n_out, parts->mean, row);
+      fq_gemv('T', parts->rank, model->n_out, 1, parts->basis, work->coordinates + i * parts->rank,
+              1, row);
+    }
+  }
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status pull_back(fdnnuq_model *model, void *space, const double *x, const double *v,
+                               double *jt_v) {
+  const fq_surrogate_parts *parts = &((fq_surrogate *)model)->parts;
+  const workspace *work = space;
+  fq_gemv('N', parts->rank, model->n_out, 1, parts->basis, v, 0, work->coordinates);
+  fq_network_pullback(parts->network, 1, x, work->coordinates, jt_v, work->network);
+  return FDNNUQ_OK;
+}
+
+static void destroy(fdnnuq_model *model) {
+  fdnnuq_release(((fq_surrogate *)model)->network);
+}
+
+const fq_model_kind fq_surrogate_kind = {.name = "surrogate",
+                                         .batch = evaluate,
+                                         .adjoint = pull_back,
+                                         .work_create = create_work,
+                                         .destroy = destroy};
+
+bool fq_surrogate_open(const fdnnuq_model *model, fq_surrogate_parts *parts) {
+  if (model->kind != &fq_surrogate_kind)
+    return false;
+  *parts = ((const fq_surrogate *)model)->parts;
+  return true;
+}
