@@ -20,6 +20,37 @@ FDNNUQ_API fdnnuq_status fdnnuq_petsc_start(void);
  * (i, j) of an n x n grid. Thread-safe, with an adjoint. Fails as fdnnuq_petsc_start does. */
 FDNNUQ_API fdnnuq_status fdnnuq_diffusion_reaction_create(fdnnuq_model **out, const char *options);
 
+/* Steady heat conduction in a post with four pairs of fins, by bilinear finite elements. The inputs
+ * are the coefficients of the log-conductivity's cosine series, and the outputs are temperatures at
+ * 262 points of the boundary. Thread-safe, with an adjoint. It does not need PETSc. */
+FDNNUQ_API fdnnuq_status fdnnuq_thermal_fin_create(fdnnuq_model **out, const char *options);
+
+/* The five calls below fail on any other kind of model. Any thread. */
+
+/* Lends the mesh: `points` is [nodes][2], and `corners` is [cells][4] indices of nodes,
+ * anticlockwise from the lower left. Any pointer but the model may be NULL. */
+FDNNUQ_API fdnnuq_status fdnnuq_thermal_fin_mesh(const fdnnuq_model *model, size_t *nodes,
+                                                 const double **points, size_t *cells,
+                                                 const uint32_t **corners);
+
+/* Lends the outputs' positions, as [n_out][2]. */
+FDNNUQ_API fdnnuq_status fdnnuq_thermal_fin_sensors(const fdnnuq_model *model,
+                                                    const double **positions);
+
+/* Lends, for each input, the sd of its normal prior, whose mean is 0, and its true value in the
+ * published problem. Either pointer may be NULL. */
+FDNNUQ_API fdnnuq_status fdnnuq_thermal_fin_coefficients(const fdnnuq_model *model,
+                                                         const double **prior_sd,
+                                                         const double **truth);
+
+/* Writes the conductivity in each cell at x. This needs no solve. */
+FDNNUQ_API fdnnuq_status fdnnuq_thermal_fin_conductivity(const fdnnuq_model *model, const double *x,
+                                                         double *conductivity);
+
+/* Solves at x and writes the temperature at each node, or returns FDNNUQ_NO_SOLUTION. */
+FDNNUQ_API fdnnuq_status fdnnuq_thermal_fin_temperature(const fdnnuq_model *model, const double *x,
+                                                        double *temperature);
+
 /* The callbacks of a residual model, whose state u solves F(x, u) = 0 and whose outputs are
  * G(x, u). They return what a forward callback does, and write the whole of each result. */
 typedef int32_t (*fdnnuq_state_fn)(void *user, const double *x, const double *u, double *result);
@@ -60,6 +91,16 @@ fdnnuq_residual_model_set_preconditioner(fdnnuq_model *model, fdnnuq_linearise_f
 FDNNUQ_API fdnnuq_status fdnnuq_residual_model_set_adjoint(
     fdnnuq_model *model, fdnnuq_action_fn state_transposed, fdnnuq_action_fn input_transposed,
     fdnnuq_observe_adjoint_fn observe_adjoint);
+
+/* Compares any model's adjoint at x with finite differences, input by input. A right adjoint of a
+ * precise solver takes about 2 n_in solves, and a doubtful input takes up to 80. `scale` gives a
+ * typical change of each input; if it is NULL, the check starts from |x| and searches. `errors`,
+ * unless NULL, receives each input's relative discrepancy, or NaN where differences cannot tell.
+ * Returns FDNNUQ_UNRELIABLE, naming the inputs, if any is wrong or cannot be checked, and otherwise
+ * fails as fdnnuq_model_adjoint does. Any thread. */
+FDNNUQ_API fdnnuq_status fdnnuq_model_check_adjoint(fdnnuq_model *model, const double *x,
+                                                    const double *scale, double *errors,
+                                                    const char *options);
 
 #ifdef __cplusplus
 }

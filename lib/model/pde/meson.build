@@ -1,2 +1,2 @@
-core_sources += files('diffusion_reaction.c', 'host_state.c', 'loader.c', 'poisson.c', 'residual.c',
-  'steady.c')
+core_sources += files('adjoint_check.c', 'diffusion_reaction.c', 'fin_mesh.c', 'host_state.c',
+  'loader.c', 'poisson.c', 'residual.c', 'sparse.c', 'steady.c', 'thermal_fin.c')
