@@ -93,7 +93,7 @@ FDNNUQ_API fdnnuq_status fdnnuq_residual_model_set_adjoint(
     fdnnuq_observe_adjoint_fn observe_adjoint);
 
 /* Compares any model's adjoint at x with finite differences, input by input. A right adjoint of a
- * precise solver takes about 2 n_in solves, and a doubtful input takes up to 80. `scale` gives a
+ * precise solver takes about 4 n_in solves, and a doubtful input takes up to 80. `scale` gives a
  * typical change of each input; if it is NULL, the check starts from |x| and searches. `errors`,
  * unless NULL, receives each input's relative discrepancy, or NaN where differences cannot tell.
  * Returns FDNNUQ_UNRELIABLE, naming the inputs, if any is wrong or cannot be checked, and otherwise

@@ -24,10 +24,10 @@ static const fq_option rows[] = {
 FQ_OPTION_TABLE(fq_adjoint_check_options, "fdnnuq_model_check_adjoint", rows);
 
 /* Rung WIDEST is a step of 0.27 times the input's scale. Longer ones are a last resort. */
-enum { RUNGS = 40, WIDEST = 23, FIRST = WIDEST - 5, MOST_NAMED = 5 };
+enum { RUNGS = 40, WIDEST = 23, FIRST = WIDEST - 7, MOST_NAMED = 5 };
 /* Not a whole number, or a solver that prints few digits would give equal differences. */
 static const double RATIO = 3.7;
-static const double USABLE_SPREAD = 0.05, SPREADS_ALLOWED = 5;
+static const double USABLE_SPREAD = 0.03, SPREADS_ALLOWED = 3;
 
 /* One v weighs the outputs alike. The other weighs each by its own size, to see the small ones. */
 enum { PROBES = 2 };
@@ -83,7 +83,14 @@ static fdnnuq_status solve_at(const checker *check, size_t input, double value, 
   return status;
 }
 
-/* Agreement to the tolerance at any step is no accident, and settles a probe. */
+/* Rounding can make one rung agree by accident, so a neighbour must come close too. */
+static bool is_confirmed(const difference *rungs, int rung, double tolerance) {
+  double allowed = RATIO * RATIO * tolerance * rungs[rung].size;
+  return (rung > 0 && fabs(rungs[rung].slope - rungs[rung - 1].slope) <= allowed) ||
+         (rung + 1 < RUNGS && fabs(rungs[rung].slope - rungs[rung + 1].slope) <= allowed);
+}
+
+/* Takes the differences at one rung. Agreement to the tolerance settles a probe. */
 static fdnnuq_status climb(const checker *check, ladder *steps, int rung) {
   double centre = check->x[steps->input], step = step_at(steps, rung);
   fdnnuq_status status = solve_at(check, steps->input, centre + step, check->ahead);
@@ -96,7 +103,7 @@ static fdnnuq_status climb(const checker *check, ladder *steps, int rung) {
     finding *found = &steps->findings[probe];
     double error = fabs(got.slope - found->adjoint) / got.size;
     steps->rungs[probe][rung] = got;
-    if (error <= check->tolerance)
+    if (error <= check->tolerance && is_confirmed(steps->rungs[probe], rung, check->tolerance))
       *found = (finding){RIGHT, error, got.slope, found->adjoint};
   }
   return FDNNUQ_OK;

@@ -14,7 +14,7 @@
 
 #define MODULE_FILE "libfdnnuq_petsc.so"
 #define REMEDY                                                                                     \
-  "Install PETSc (on Debian and Ubuntu: apt-get install libpetsc-real-dev), and build libfdnnuq "  \
+  "Install PETSc (on Debian and Ubuntu: apt-get install petsc-dev), and build libfdnnuq "          \
   "with -Dpetsc=enabled"
 
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;

@@ -60,7 +60,7 @@ static fdnnuq_status check(toy *it, const double *point, int seed) {
 static void a_right_adjoint_passes_cheaply(void **state) {
   toy it = plain;
   assert_ok(check(&it, somewhere, 0));
-  assert_in_range(it.solves, 8, 2 + 2 * 3 + 14);
+  assert_in_range(it.solves, 8, 2 + 4 * 3 + 18);
   for (size_t k = 0; k < INPUTS; k++)
     assert_near(errors[k], 0, 1e-5);
 }
@@ -90,7 +90,7 @@ static void units_do_not_matter_even_at_zero(void **state) {
 }
 
 static void few_digits_raise_no_false_alarm_and_hide_no_blunder(void **state) {
-  for (int trial = 0; trial < 600; trial++) {
+  for (int trial = 0; trial < 1200; trial++) {
     const double point[] = {0.6 + 0.3 * sin(trial), 1.5 + sin(1.7 * trial), 2 + sin(2.3 * trial),
                             1};
     toy it = plain;
