@@ -9,7 +9,10 @@
 
 /* Filled by fq_door_options, which every call that runs a solver parses beside its own table. */
 typedef struct fq_door_settings {
-  size_t workers, max_solves;
+  size_t workers, max_solves, retries;
+  bool processes, retry_interrupted;
+  const char *journal;
+  double max_seconds, solve_timeout, journal_tolerance, journal_sync;
 } fq_door_settings;
 
 extern const fq_option_table fq_door_options;
@@ -20,7 +23,7 @@ typedef struct fq_door_counts {
   /* What one worker would have run, replayed solves included: decisions may rest on these. */
   size_t solves, adjoints, failed, interrupted;
   /* What depends on the workers and on chance: these may only be reported. */
-  size_t wasted, retried, replayed;
+  size_t wasted, retried, replayed, checks;
 } fq_door_counts;
 
 typedef struct fq_door fq_door;
@@ -45,7 +48,8 @@ fdnnuq_status fq_door_adjoint(fq_door *door, size_t count, const double *x, cons
                               double *jt_v, fq_outcome *outcomes);
 
 /* Solves each point and follows it at once by the adjoint of v = cotangent(i, y_i), so that a
- * solver which keeps its last factorisation reuses it. The callback runs on the caller's thread. */
+ * solver which keeps its last factorisation reuses it. The callback runs on the caller's thread,
+ * at most once for each point, in any order. */
 typedef fdnnuq_status (*fq_cotangent_fn)(void *context, size_t index, const double *y, double *v);
 fdnnuq_status fq_door_solve_with_adjoint(fq_door *door, size_t count, const double *x, double *y,
                                          fq_cotangent_fn cotangent, void *context, double *jt_v,
@@ -59,6 +63,9 @@ size_t fq_door_spare(const fq_door *door, size_t count, const double *x);
  * during the next fq_door_solve. They count as solves only once asked for, with the same bits. */
 fdnnuq_status fq_door_hint(fq_door *door, size_t count, const double *x);
 
+/* Polls progress and max_seconds, for loops that go a long time without a solve. */
+fdnnuq_status fq_door_poll(fq_door *door);
+
 /* The solves and adjoints that max_solves still allows. */
 size_t fq_door_remaining(const fq_door *door);
 
@@ -66,6 +73,9 @@ fq_door_counts fq_door_count(const fq_door *door);
 
 /* Why the first failed solve failed, or "". Lent. */
 const char *fq_door_first_failure(const fq_door *door);
+
+/* Why the first solve that stayed interrupted was, or "". Lent. */
+const char *fq_door_first_interruption(const fq_door *door);
 
 /* Solves that other runs left in the journal before this run first began. */
 size_t fq_door_stored_count(const fq_door *door);
