@@ -46,6 +46,28 @@ FDNNUQ_API fdnnuq_status fdnnuq_problem_set_kernel(fdnnuq_problem *problem,
 FDNNUQ_API fdnnuq_status fdnnuq_problem_set_progress(fdnnuq_problem *problem,
                                                      fdnnuq_progress_fn progress, void *user);
 
+/* Lends the model and the problem's own copy of the prior. Either pointer may be NULL. */
+FDNNUQ_API fdnnuq_status fdnnuq_problem_parts(const fdnnuq_problem *problem, fdnnuq_model **model,
+                                              const fdnnuq_prior **prior);
+
+/* The normalised log likelihood at parameters x and outputs y, without a solve; -inf where it is
+ * zero. Any thread. Its partial derivatives go to in_x [dim] and in_y [n_out] unless both are
+ * NULL; for a callback without a gradient that is FDNNUQ_ERROR_UNAVAILABLE. */
+FDNNUQ_API fdnnuq_status fdnnuq_problem_log_likelihood(const fdnnuq_problem *problem,
+                                                       const double *x, const double *y,
+                                                       double *logp, double *in_x, double *in_y);
+
+/* Log prior plus log likelihood at x, for one solve. Any thread. It is -inf outside the prior,
+ * where the solver is not run, and where the solver has no solution. */
+FDNNUQ_API fdnnuq_status fdnnuq_problem_log_posterior(const fdnnuq_problem *problem,
+                                                      const double *x, double *logp);
+
+/* Draws `count` data sets, [count][n_out], at parameters x and outputs y. An output with an
+ * infinite sd is copied. Any thread. FDNNUQ_ERROR_UNAVAILABLE for a callback likelihood. */
+FDNNUQ_API fdnnuq_status fdnnuq_problem_simulate(const fdnnuq_problem *problem, const double *x,
+                                                 const double *y, uint64_t seed, size_t count,
+                                                 double *data);
+
 #ifdef __cplusplus
 }
 #endif

@@ -10,6 +10,9 @@ typedef struct fq_variable {
   const char *name;
   size_t first, size;
   bool is_vector, to_model;
+  const struct fq_marginal *marginal; /* of each entry; NULL if they are correlated */
+  const struct fq_covariance *covariance;
+  const double *mean;
 } fq_variable;
 
 struct fdnnuq_prior {
@@ -23,9 +26,21 @@ struct fdnnuq_prior {
   bool *bounded;
   size_t n_variables;
   fq_variable *variables;
+  double *lower, *upper; /* [dim]: the ends of the support */
+  uint64_t fingerprint;
+
+  size_t capacity;     /* of each array above */
+  size_t *slots;       /* [4 capacity]: a hash table of the labels and the vectors' names */
+  fdnnuq_prior *owner; /* in a copy: the prior that holds the names and the distributions */
 };
 
 extern const fq_class fq_prior_class;
+
+/* A copy that later additions do not change. */
+fdnnuq_status fq_prior_copy(fdnnuq_prior **out, fdnnuq_prior *prior);
+
+/* The index of the parameter with this label, or dim if there is none. */
+size_t fq_prior_find(const fdnnuq_prior *prior, const char *label);
 
 /* x = T(z): finite, and strictly inside the support, for every finite z. The entries of z that
  * belong to a variable move only that variable. */

@@ -25,7 +25,7 @@ struct fdnnuq_problem {
 
   size_t n_starts;
   double *starts; /* [n_starts][dim], in z */
-  size_t n_runs;
+  size_t n_runs, run_capacity;
   double *run_inputs, *run_outputs;
   fdnnuq_model *surrogate, *coarse;
   fdnnuq_kernel kernel; /* size is 0 if the user gave none */

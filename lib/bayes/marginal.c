@@ -1,0 +1,153 @@
+#include "bayes/marginal.h"
+
+#include "numerics/special.h"
+#include <float.h>
+#include <string.h>
+
+static const struct {
+  const char *name, *a, *b;
+  double lower, upper; /* the support before truncation */
+  double least_a;      /* a must be above this */
+} families[] = {
+    [FQ_UNIFORM] = {"uniform", "lo", "hi", -INFINITY, INFINITY, -INFINITY},
+    [FQ_LOGUNIFORM] = {"loguniform", "lo", "hi", 0, INFINITY, 0},
+    [FQ_NORMAL] = {"normal", "mean", "sd", -INFINITY, INFINITY, -INFINITY},
+    [FQ_LOGNORMAL] = {"lognormal", "mu", "sigma", 0, INFINITY, -INFINITY},
+    [FQ_CAUCHY] = {"cauchy", "location", "scale", -INFINITY, INFINITY, -INFINITY},
+    [FQ_GAMMA] = {"gamma", "shape", "rate", 0, INFINITY, 0},
+    [FQ_BETA] = {"beta", "a", "b", 0, 1, 0},
+};
+
+static bool is_flat(fq_family family) {
+  return family == FQ_UNIFORM || family == FQ_LOGUNIFORM;
+}
+
+static fdnnuq_status check_parameters(fq_family family, double a, double b) {
+  const char *name = families[family].name;
+  FQ_REQUIRE(isfinite(a) && isfinite(b), "%s(%g, %g): %s and %s must be finite", name, a, b,
+             families[family].a, families[family].b);
+  FQ_REQUIRE(a > families[family].least_a, "%s(%g, %g): %s must be positive", name, a, b,
+             families[family].a);
+  if (is_flat(family))
+    FQ_REQUIRE(a < b && isfinite(b - a), "%s(%g, %g): hi - lo must be positive and finite", name, a,
+               b);
+  else
+    FQ_REQUIRE(b > 0, "%s(%g, %g): %s must be positive", name, a, b, families[family].b);
+  FQ_REQUIRE(family != FQ_LOGNORMAL || fabs(a) < 700,
+             "lognormal(%g, %g): mu is the mean of the logarithm, and e^mu is out of range", a, b);
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_marginal_describe(fq_marginal *self, const char *family, double a, double b,
+                                   double lower, double upper) {
+  FQ_REQUIRE_POINTER(family);
+  size_t index = 0;
+  while (index < FQ_COUNT(families) && strcmp(family, families[index].name) != 0)
+    index++;
+  FQ_REQUIRE(index < FQ_COUNT(families),
+             "unknown family '%.100s'; the families are uniform, loguniform, normal, lognormal, "
+             "cauchy, gamma and beta",
+             family);
+  *self = (fq_marginal){.family = (fq_family)index, .a = a, .b = b};
+  FQ_TRY(check_parameters(self->family, a, b));
+  double from = is_flat(self->family) ? a : families[index].lower;
+  double to = is_flat(self->family) ? b : families[index].upper;
+  self->lower = fmax(from, lower);
+  self->upper = fmin(to, upper);
+  FQ_REQUIRE(nextafter(self->lower, INFINITY) < self->upper,
+             "%s(%g, %g) has no values between lower=%g and upper=%g", family, a, b, self->lower,
+             self->upper);
+  return FDNNUQ_OK;
+}
+
+/* The number next to `end` on the side of `other`. Solvers choke on subnormal numbers. */
+static double inside(double end, double other) {
+  return end == 0 && fabs(other) > DBL_MIN ? copysign(DBL_MIN, other) : nextafter(end, other);
+}
+
+/* log(x / y) for positive numbers, also when they are close or their ratio overflows. */
+static double log_ratio(double x, double y) {
+  double excess = (x - y) / y;
+  return isfinite(excess) && excess > -0.5 ? log1p(excess) : log(x) - log(y);
+}
+
+fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena) {
+  self->least = inside(self->lower, self->upper);
+  self->most = inside(self->upper, self->lower);
+  if (is_flat(self->family)) {
+    self->width = self->family == FQ_UNIFORM ? self->upper - self->lower
+                                             : log_ratio(self->upper, self->lower);
+    return FDNNUQ_OK;
+  }
+  if (self->family < FQ_GAMMA && self->lower == families[self->family].lower &&
+      self->upper == families[self->family].upper)
+    return FDNNUQ_OK;
+  return FQ_FAIL(FDNNUQ_ERROR_UNAVAILABLE, "gamma, beta and truncation are not available");
+}
+
+static inline double closed_map(const fq_marginal *self, double z) {
+  if (self->family == FQ_NORMAL)
+    return self->a + self->b * z;
+  if (self->family == FQ_LOGNORMAL)
+    return exp(self->a + self->b * z);
+  /* From the nearer tail, whose probability keeps its relative accuracy. */
+  double tail = copysign(fq_normal_cdf(-fabs(z)), -z);
+  if (self->family == FQ_CAUCHY)
+    return self->a - self->b / tan(M_PI * tail);
+  double end = signbit(z) ? self->lower : self->upper;
+  return self->family == FQ_UNIFORM ? end + self->width * tail : end * exp(self->width * tail);
+}
+
+void fq_marginal_map(const fq_marginal *self, size_t n, const double *z, double *x) {
+  for (size_t i = 0; i < n; i++) {
+    double value = closed_map(self, z[i]);
+    value = value > self->least ? value : self->least;
+    x[i] = value < self->most ? value : self->most;
+  }
+}
+
+/* log(1 + t^2) */
+static double log_one_plus_square(double t) {
+  return fabs(t) < 1e100 ? log1p(t * t) : 2 * log(fabs(t));
+}
+
+double fq_marginal_log_density(const fq_marginal *self, double x) {
+  switch (self->family) {
+  case FQ_UNIFORM:
+    return -log(self->width);
+  case FQ_LOGUNIFORM:
+    return -log(self->width) - log(x);
+  case FQ_NORMAL:
+    return fq_normal_log_density((x - self->a) / self->b) - log(self->b);
+  case FQ_LOGNORMAL:
+    return fq_normal_log_density((log(x) - self->a) / self->b) - log(self->b) - log(x);
+  default:
+    return -log_one_plus_square((x - self->a) / self->b) - log(M_PI * self->b);
+  }
+}
+
+double fq_marginal_slope(const fq_marginal *self, double z, double x) {
+  if (self->family == FQ_NORMAL)
+    return self->b;
+  double slope;
+  if (self->family == FQ_LOGNORMAL)
+    slope = self->b * x;
+  else if (is_flat(self->family))
+    slope = self->width * exp(fq_normal_log_density(z)) * (self->family == FQ_UNIFORM ? 1 : x);
+  else
+    slope = exp(fq_normal_log_density(z) - fq_marginal_log_density(self, x));
+  return slope < DBL_MAX ? slope : DBL_MAX;
+}
+
+double fq_marginal_unmap(const fq_marginal *self, double x) {
+  if (self->family == FQ_NORMAL)
+    return (x - self->a) / self->b;
+  if (self->family == FQ_LOGNORMAL)
+    return (log(x) - self->a) / self->b;
+  if (self->family == FQ_CAUCHY)
+    return copysign(fq_normal_quantile(atan2(self->b, fabs(x - self->a)) / M_PI), x - self->a);
+  double below = self->family == FQ_UNIFORM ? x - self->lower : log_ratio(x, self->lower);
+  double above = self->family == FQ_UNIFORM ? self->upper - x : log_ratio(self->upper, x);
+  return copysign(fq_normal_quantile_of_log(log_ratio(fmin(below, above), self->width)),
+                  below - above);
+}

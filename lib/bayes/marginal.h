@@ -1,0 +1,46 @@
+/* The distribution of one parameter, as an increasing map x = T(z) from a standard normal. */
+#ifndef FQ_BAYES_MARGINAL_H
+#define FQ_BAYES_MARGINAL_H
+
+#include "base/arena.h"
+
+typedef enum {
+  FQ_UNIFORM,
+  FQ_LOGUNIFORM,
+  FQ_NORMAL,
+  FQ_LOGNORMAL,
+  FQ_CAUCHY,
+  FQ_GAMMA,
+  FQ_BETA,
+  FQ_CUSTOM
+} fq_family;
+
+typedef struct fq_marginal {
+  fq_family family;
+  double a, b;
+  double lower, upper;                   /* the ends of the support, after truncation */
+  double least, most;                    /* the furthest values that the map gives */
+  double width;                          /* of a uniform, or of a loguniform's logarithm */
+  double log_mass;                       /* of the family between the ends */
+  const struct fq_quantile_table *table; /* NULL where the map has a closed form */
+} fq_marginal;
+
+/* Checks a family's parameters and its bounds, which are NaN if absent, and sets the members up to
+ * `upper`. */
+fdnnuq_status fq_marginal_describe(fq_marginal *self, const char *family, double a, double b,
+                                   double lower, double upper);
+
+/* Sets the rest. */
+fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena);
+
+/* x = T(z) for each of n entries; x may be z. */
+void fq_marginal_map(const fq_marginal *self, size_t n, const double *z, double *x);
+
+/* T'(z), where x = T(z). Finite. */
+double fq_marginal_slope(const fq_marginal *self, double z, double x);
+
+/* These two take an x strictly inside the support. */
+double fq_marginal_unmap(const fq_marginal *self, double x);
+double fq_marginal_log_density(const fq_marginal *self, double x);
+
+#endif

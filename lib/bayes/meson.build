@@ -1,0 +1,2 @@
+core_sources += files('covariance.c', 'likelihood.c', 'marginal.c', 'misfit.c', 'name.c', 'noise.c',
+  'prior.c', 'prior_use.c', 'problem.c', 'simulate.c', 'squares.c')

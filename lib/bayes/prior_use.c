@@ -1,0 +1,196 @@
+/* Reading a prior: its maps, its density and its draws. */
+#include "base/random.h"
+#include "bayes/covariance.h"
+#include "bayes/marginal.h"
+#include "bayes/prior.h"
+#include "numerics/linalg.h"
+#include "numerics/special.h"
+#include <float.h>
+
+#define EACH_VARIABLE(variable, prior)                                                             \
+  for (const fq_variable *variable = (prior)->variables, *end_ = variable + (prior)->n_variables;  \
+       variable < end_; variable++)
+
+static void map_correlated(const fq_variable *variable, const double *z, double *x) {
+  fq_copy(variable->size, z, x);
+  fq_covariance_colour(variable->covariance, x);
+  fq_axpy(variable->size, 1, variable->mean, x);
+  if (!fq_all_finite(variable->size, x))
+    for (size_t i = 0; i < variable->size; i++)
+      x[i] = fmin(fmax(x[i], -DBL_MAX), DBL_MAX);
+}
+
+void fq_prior_map(const fdnnuq_prior *prior, const double *z, double *x) {
+  EACH_VARIABLE(variable, prior) {
+    if (variable->marginal)
+      fq_marginal_map(variable->marginal, variable->size, z + variable->first, x + variable->first);
+    else
+      map_correlated(variable, z + variable->first, x + variable->first);
+  }
+}
+
+/* The first parameter that is not strictly inside its support, or dim. */
+static size_t first_outside(const fdnnuq_prior *prior, const double *x) {
+  size_t i = 0;
+  while (i < prior->dim && x[i] > prior->lower[i] && x[i] < prior->upper[i])
+    i++;
+  return i;
+}
+
+static void unmap_correlated(const fq_variable *variable, const double *x, double *z) {
+  fq_subtract(variable->size, x, variable->mean, z);
+  fq_covariance_whiten(variable->covariance, z);
+}
+
+fdnnuq_status fq_prior_unmap(const fdnnuq_prior *prior, const double *x, double *z) {
+  size_t bad = first_outside(prior, x);
+  FQ_REQUIRE(bad == prior->dim,
+             "parameter '%s' is %.10g, outside its prior: it must be strictly between %g and %g",
+             prior->labels[bad], x[bad], prior->lower[bad], prior->upper[bad]);
+  EACH_VARIABLE(variable, prior) {
+    if (!variable->marginal)
+      unmap_correlated(variable, x + variable->first, z + variable->first);
+    for (size_t i = variable->first; i < variable->first + variable->size; i++) {
+      if (variable->marginal)
+        z[i] = fq_marginal_unmap(variable->marginal, x[i]);
+      FQ_REQUIRE(isfinite(z[i]), "parameter '%s' is too far out in the tail of its prior",
+                 prior->labels[i]);
+    }
+  }
+  return FDNNUQ_OK;
+}
+
+void fq_prior_pullback(const fdnnuq_prior *prior, const double *z, const double *x,
+                       double *gradient) {
+  EACH_VARIABLE(variable, prior) {
+    const fq_marginal *marginal = variable->marginal;
+    if (!marginal)
+      fq_covariance_colour_transposed(variable->covariance, gradient + variable->first);
+    else if (marginal->family == FQ_NORMAL && !marginal->table)
+      fq_scale(variable->size, marginal->b, gradient + variable->first);
+    else
+      for (size_t i = variable->first; i < variable->first + variable->size; i++)
+        gradient[i] *= fq_marginal_slope(marginal, z[i], x[i]);
+  }
+}
+
+static double correlated_log_density(const fq_variable *variable, const double *x) {
+  FQ_SCRATCH(scratch);
+  size_t n = variable->size;
+  double *z = fq_vector(&scratch, n);
+  if (!z)
+    return NAN;
+  unmap_correlated(variable, x, z);
+  return -fq_dot(n, z, z) / 2 - (double)n * FQ_LOG_SQRT_2PI - variable->covariance->log_determinant;
+}
+
+double fq_prior_log_density(const fdnnuq_prior *prior, const double *x) {
+  if (first_outside(prior, x) < prior->dim)
+    return -INFINITY;
+  double sum = 0;
+  EACH_VARIABLE(variable, prior) {
+    if (variable->marginal)
+      for (size_t i = variable->first; i < variable->first + variable->size; i++)
+        sum += fq_marginal_log_density(variable->marginal, x[i]);
+    else
+      sum += correlated_log_density(variable, x + variable->first);
+  }
+  return sum;
+}
+
+fdnnuq_status fdnnuq_prior_sizes(const fdnnuq_prior *prior, size_t *dim, size_t *n_model,
+                                 size_t *n_variables) {
+  FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
+  if (dim)
+    *dim = prior->dim;
+  if (n_model)
+    *n_model = prior->n_model;
+  if (n_variables)
+    *n_variables = prior->n_variables;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_labels(const fdnnuq_prior *prior, const char *const **labels) {
+  FQ_REQUIRE_OUT(labels);
+  FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
+  *labels = prior->labels;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_variable(const fdnnuq_prior *prior, size_t index, const char **name,
+                                    size_t *first, size_t *size, int32_t *is_vector,
+                                    int32_t *to_model) {
+  FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
+  FQ_REQUIRE(index < prior->n_variables, "index is %zu, but the prior has %zu variables", index,
+             prior->n_variables);
+  const fq_variable *variable = &prior->variables[index];
+  if (name)
+    *name = variable->name;
+  if (first)
+    *first = variable->first;
+  if (size)
+    *size = variable->size;
+  if (is_vector)
+    *is_vector = variable->is_vector;
+  if (to_model)
+    *to_model = variable->to_model;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_support(const fdnnuq_prior *prior, double *lower, double *upper) {
+  FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
+  FQ_REQUIRE_POINTER(lower);
+  FQ_REQUIRE_POINTER(upper);
+  fq_copy(prior->dim, prior->lower, lower);
+  fq_copy(prior->dim, prior->upper, upper);
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status check_points(const fdnnuq_prior *prior, size_t count, const double *x) {
+  FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
+  FQ_REQUIRE(prior->dim > 0, "the prior has no parameters");
+  FQ_REQUIRE(count <= PTRDIFF_MAX / sizeof *x / prior->dim, "count is %zu, which is too large",
+             count);
+  FQ_REQUIRE_POINTER(x);
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_draw(const fdnnuq_prior *prior, uint64_t seed, size_t count, double *x) {
+  FQ_TRY(check_points(prior, count, x));
+  fdnnuq_random random = fq_random_stream(seed, "prior draws", 0);
+  for (size_t i = 0; i < count; i++, x += prior->dim) {
+    fq_random_normals(&random, prior->dim, x);
+    fq_prior_map(prior, x, x);
+  }
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_log_density(const fdnnuq_prior *prior, size_t count, const double *x,
+                                       double *log_density) {
+  FQ_TRY(check_points(prior, count, x));
+  FQ_REQUIRE_POINTER(log_density);
+  for (size_t i = 0; i < count * prior->dim; i++)
+    FQ_REQUIRE(!isnan(x[i]), "x[%zu] is NaN", i);
+  for (size_t i = 0; i < count; i++)
+    log_density[i] = fq_prior_log_density(prior, x + i * prior->dim);
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_from_normal(const fdnnuq_prior *prior, size_t count, const double *z,
+                                       double *x) {
+  FQ_TRY(check_points(prior, count, x));
+  FQ_TRY(fq_require_finite("z", count * prior->dim, z));
+  for (size_t i = 0; i < count; i++)
+    fq_prior_map(prior, z + i * prior->dim, x + i * prior->dim);
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_prior_to_normal(const fdnnuq_prior *prior, size_t count, const double *x,
+                                     double *z) {
+  FQ_TRY(check_points(prior, count, x));
+  FQ_REQUIRE_POINTER(z);
+  for (size_t i = 0; i < count; i++)
+    FQ_REQUIRE(fq_prior_unmap(prior, x + i * prior->dim, z + i * prior->dim) == FDNNUQ_OK,
+               "point %zu: %s", i, fdnnuq_last_error());
+  return FDNNUQ_OK;
+}
