@@ -31,20 +31,87 @@ enum {
   FDNNUQ_VERDICT_FAILED_SOLVES = 1 << 18 /* the posterior is conditional on the solver's success */
 };
 
-/* Lends [chain][draw][parameter], in the user's units, without warm-up. */
+/* Lends [chain][draw][parameter], in the user's units, without warm-up. Here and in the other
+ * getters with several results, any of their pointers may be NULL. */
 FDNNUQ_API fdnnuq_status fdnnuq_posterior_draws(const fdnnuq_posterior *p, const double **draws,
                                                 size_t *chains, size_t *length, size_t *dim);
 
-/* A figure about the run, by name. */
+/* Lends the dim parameters' labels, such as "k" or "c[3]". */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_labels(const fdnnuq_posterior *p,
+                                                 const char *const **labels);
+
+/* Lends log prior + log likelihood, as [chain][draw]. FDNNUQ_ERROR_UNAVAILABLE for a posterior made
+ * from draws alone. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_log_density(const fdnnuq_posterior *p,
+                                                      const double **values);
+
+/* A figure about the run, by name. The error for an unknown name lists those that there are. */
 FDNNUQ_API fdnnuq_status fdnnuq_posterior_stat(const fdnnuq_posterior *p, const char *key,
                                                double *value);
 
-/* The verdict's flags, and its text, which is lent. Either pointer may be NULL. */
+/* Lends the names and values of all the stats. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_stats(const fdnnuq_posterior *p, const char *const **keys,
+                                                const double **values, size_t *count);
+
+/* The verdict's flags, and its text, which is lent and has one finding a line. */
 FDNNUQ_API fdnnuq_status fdnnuq_posterior_verdict(const fdnnuq_posterior *p, uint32_t *flags,
                                                   const char **text);
 
-/* Writes a netCDF-4 file that ArviZ opens. A file already there is replaced only on success. */
+/* Writes one measure of each parameter to values [dim]: "mean", "sd", "quantile", "mcse_mean",
+ * "ess_bulk", "rhat" or any other name that fdnnuq_measure takes. Only the measures of a quantile
+ * read `probability`. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_measure(const fdnnuq_posterior *p, const char *name,
+                                                  double probability, double *values);
+
+/* Writes the quantities of interest at the parameters x. Any code but 0 stops the call. */
+typedef int32_t (*fdnnuq_quantity_fn)(void *user, const double *x, double *values);
+
+/* Writes the posterior means of `count` quantities and their standard errors, each [count] or NULL.
+ * f runs on this thread, once for each draw and audit point, and must give finite values. With f
+ * NULL the quantities are the parameters, and count is dim. If the draws come from an audited
+ * surrogate, the audit's true solves correct the means, and the errors include their noise. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_expectation(const fdnnuq_posterior *p, size_t count,
+                                                      fdnnuq_quantity_fn f, void *user,
+                                                      double *means, double *errors);
+
+/* Lends the outputs that were predicted but not fitted, at every draw, as [chain][draw][count], and
+ * the index of each among the model's outputs. With none, count is 0. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_predictions(const fdnnuq_posterior *p,
+                                                      const double **values, const size_t **indices,
+                                                      size_t *count);
+
+/* Lends all the model's outputs at draws 0, stride, 2 stride and so on, as [chain][kept][n_out].
+ * FDNNUQ_ERROR_UNAVAILABLE if the run kept none. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_outputs(const fdnnuq_posterior *p, const double **values,
+                                                  size_t *kept, size_t *stride, size_t *n_out);
+
+/* Lends posterior predictive draws: those same outputs with the likelihood's noise. Also
+ * FDNNUQ_ERROR_UNAVAILABLE for a callback likelihood, whose noise is unknown. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_predictive(const fdnnuq_posterior *p,
+                                                     const double **values, size_t *kept,
+                                                     size_t *stride, size_t *n_out);
+
+/* Lends a summary for people, in UTF-8, ending in a newline: the verdict, the run and a table of
+ * the parameters. The option histograms=true adds a histogram of each. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_summary(const fdnnuq_posterior *p, const char **text,
+                                                  const char *options);
+
+/* Writes a netCDF-4 file that ArviZ opens. A file already there is replaced only on success, and
+ * whoever holds it open keeps the old contents. Fails with FDNNUQ_ERROR_IO. */
 FDNNUQ_API fdnnuq_status fdnnuq_posterior_write(const fdnnuq_posterior *p, const char *path);
+
+/* Reads such a file into a posterior that answers every getter as the one written did. FDNNUQ_OK
+ * says that it was read: see its verdict. A damaged, foreign or too new file gives
+ * FDNNUQ_ERROR_FORMAT. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_read(fdnnuq_posterior **out, const char *path);
+
+/* Makes a posterior from another sampler's [chain][draw][parameter], to summarise or write. The dim
+ * labels must differ; NULL gives x[0], x[1] and so on. If the draws fail the checks on R-hat and
+ * ESS, it returns the posterior with FDNNUQ_UNRELIABLE. */
+FDNNUQ_API fdnnuq_status fdnnuq_posterior_from_draws(fdnnuq_posterior **out, size_t chains,
+                                                     size_t length, size_t dim, const double *draws,
+                                                     const char *const *labels,
+                                                     const char *options);
 
 #ifdef __cplusplus
 }
