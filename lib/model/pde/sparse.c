@@ -1,6 +1,7 @@
 #include "model/pde/sparse.h"
 
 #include "numerics/linalg.h"
+#include "numerics/simd/vector.h"
 #include <math.h>
 
 /* The elements, and for each unknown a linked list of its places among them, counted from 1. */
@@ -32,7 +33,6 @@ static size_t find_row(const graph *mesh, uint32_t i, uint32_t *columns) {
 static void count_entries(fq_sparse_pattern *pattern, const graph *mesh, uint32_t *columns) {
   for (uint32_t i = 0; i < pattern->n; i++) {
     size_t count = find_row(mesh, i, columns);
-    pattern->row_start[i + 1] = pattern->row_start[i] + count;
     for (size_t k = 0; k < count; k++)
       pattern->column_start[columns[k] + 1]++;
   }
@@ -41,9 +41,9 @@ static void count_entries(fq_sparse_pattern *pattern, const graph *mesh, uint32_
   pattern->entries = pattern->column_start[pattern->n];
 }
 
-static void list_entries(const fq_sparse_pattern *pattern, const graph *mesh, size_t *cursors) {
+static void list_entries(const fq_sparse_pattern *pattern, const graph *mesh, uint32_t *columns,
+                         size_t *cursors) {
   for (uint32_t i = 0; i < pattern->n; i++) {
-    uint32_t *columns = pattern->columns + pattern->row_start[i];
     size_t count = find_row(mesh, i, columns);
     pattern->rows[pattern->column_start[i]] = i;
     cursors[i] = pattern->run_end[i] = pattern->column_start[i] + 1;
@@ -67,10 +67,8 @@ fdnnuq_status fq_sparse_analyse(fq_sparse_pattern *pattern, fq_arena *arena, siz
                 .seen = FQ_NEW(&scratch, uint32_t, n)};
   uint32_t *columns = FQ_NEW(&scratch, uint32_t, n);
   size_t *cursors = FQ_NEW(&scratch, size_t, n);
-  *pattern = (fq_sparse_pattern){.n = n,
-                                 .column_start = FQ_NEW(arena, size_t, n + 1),
-                                 .run_end = FQ_NEW(arena, size_t, n),
-                                 .row_start = FQ_NEW(arena, size_t, n + 1)};
+  *pattern = (fq_sparse_pattern){
+      .n = n, .column_start = FQ_NEW(arena, size_t, n + 1), .run_end = FQ_NEW(arena, size_t, n)};
   FQ_TRY(fq_arena_status(&scratch));
   FQ_TRY(fq_arena_status(arena));
   for (size_t place = 0; place < count * width; place++) {
@@ -79,9 +77,8 @@ fdnnuq_status fq_sparse_analyse(fq_sparse_pattern *pattern, fq_arena *arena, siz
   }
   count_entries(pattern, &mesh, columns);
   pattern->rows = FQ_NEW(arena, uint32_t, pattern->entries);
-  pattern->columns = FQ_NEW(arena, uint32_t, pattern->entries - n);
   FQ_TRY(fq_arena_status(arena));
-  list_entries(pattern, &mesh, cursors);
+  list_entries(pattern, &mesh, columns, cursors);
   return FDNNUQ_OK;
 }
 
@@ -92,64 +89,64 @@ size_t fq_sparse_place(const fq_sparse_pattern *pattern, size_t i, size_t j) {
   return place;
 }
 
-fdnnuq_status fq_sparse_init(fq_sparse_matrix *matrix, fq_arena *arena,
-                             const fq_sparse_pattern *pattern) {
-  *matrix = (fq_sparse_matrix){pattern, fq_vector(arena, pattern->entries),
-                               fq_vector(arena, pattern->n), FQ_NEW(arena, size_t, pattern->n)};
-  return fq_arena_status(arena);
-}
-
 /* A run of this many consecutive rows repays a call into BLAS. */
-enum { LONG_RUN = 16 };
+enum { LONG_RUN = 24 };
 
-/* dense -= weight times column j, from `place` down */
-static inline void subtract_column(const fq_sparse_matrix *matrix, size_t j, size_t place,
-                                   double weight, double *restrict dense) {
-  const fq_sparse_pattern *pattern = matrix->pattern;
-  size_t run_end = pattern->run_end[j], end = pattern->column_start[j + 1];
-  if (place + LONG_RUN <= run_end) {
-    fq_long_axpy(run_end - place, -weight, matrix->values + place, dense + pattern->rows[place]);
-    place = run_end;
+static inline void subtract_run(size_t count, double weight, const double *restrict from,
+                                double *restrict to) {
+  if (count >= LONG_RUN) {
+    fq_long_axpy(count, -weight, from, to);
+    return;
   }
-  for (; place < end; place++)
-    dense[pattern->rows[place]] -= weight * matrix->values[place];
+  size_t i = 0;
+  for (; i + FQ_LANES <= count; i += FQ_LANES)
+    fq_store(to + i, fq_load(to + i) - weight * fq_load(from + i));
+  for (; i < count; i++)
+    to[i] -= weight * from[i];
 }
 
-/* Each column gathers the updates of those to its left. */
-bool fq_sparse_factor(fq_sparse_matrix *matrix) {
-  const fq_sparse_pattern *pattern = matrix->pattern;
-  double *values = matrix->values, *column = matrix->column;
-  for (size_t j = 0; j < pattern->n; j++) {
-    size_t start = pattern->column_start[j], end = pattern->column_start[j + 1];
-    for (size_t place = start; place < end; place++)
-      column[pattern->rows[place]] = values[place];
-    for (size_t entry = pattern->row_start[j]; entry < pattern->row_start[j + 1]; entry++) {
-      size_t left = pattern->columns[entry], place = matrix->cursors[left]++;
-      subtract_column(matrix, left, place, values[place] * values[pattern->column_start[left]],
-                      column);
+/* Subtracts weight times the entries at places `first` to `end` - 1 from the same rows of column k,
+ * which has them all and few others among them. */
+static inline void subtract_scattered(const fq_sparse_pattern *pattern, double *values,
+                                      size_t first, size_t end, double weight, size_t k) {
+  size_t target = pattern->column_start[k + 1];
+  for (size_t place = end; place-- > first;) {
+    while (pattern->rows[--target] != pattern->rows[place]) {
     }
-    if (!(column[j] > 0 && column[j] < INFINITY))
+    values[target] -= weight * values[place];
+  }
+}
+
+/* Each column updates those to its right. A run in it is a run at the top of each of those. */
+bool fq_sparse_factor(const fq_sparse_pattern *pattern, double *values) {
+  const size_t *starts = pattern->column_start;
+  for (size_t j = 0; j < pattern->n; j++) {
+    size_t start = starts[j], run_end = pattern->run_end[j], end = starts[j + 1];
+    if (!(values[start] > 0 && values[start] < INFINITY))
       return false;
-    double reciprocal = 1 / column[j];
-    values[start] = column[j];
-    for (size_t place = start + 1; place < end; place++)
-      values[place] = column[pattern->rows[place]] * reciprocal;
-    matrix->cursors[j] = start + 1;
+    double reciprocal = values[start] = 1 / values[start];
+    for (size_t place = start + 1; place < run_end; place++)
+      subtract_run(run_end - place, values[place] * reciprocal, values + place,
+                   values + starts[j + place - start]);
+    for (size_t place = start + 1; run_end < end && place < end; place++)
+      subtract_scattered(pattern, values, fq_max(place, run_end), end, values[place] * reciprocal,
+                         pattern->rows[place]);
   }
   return true;
 }
 
-void fq_sparse_solve(const fq_sparse_matrix *matrix, double *b) {
-  const fq_sparse_pattern *pattern = matrix->pattern;
-  for (size_t j = 0; j < pattern->n; j++)
-    if (b[j] != 0)
-      subtract_column(matrix, j, pattern->column_start[j] + 1, b[j], b);
+void fq_sparse_solve(const fq_sparse_pattern *pattern, const double *factor, double *b) {
+  const size_t *starts = pattern->column_start;
+  for (size_t j = 0; j < pattern->n; j++) {
+    double weight = b[j] * factor[starts[j]];
+    for (size_t place = starts[j] + 1; weight != 0 && place < starts[j + 1]; place++)
+      b[pattern->rows[place]] -= weight * factor[place];
+  }
   for (size_t j = pattern->n; j--;) {
-    size_t start = pattern->column_start[j];
-    double sum = b[j] / matrix->values[start];
+    double sum = b[j];
     /* From the bottom, so that the newest unknown is needed last. */
-    for (size_t place = pattern->column_start[j + 1]; --place > start;)
-      sum -= matrix->values[place] * b[pattern->rows[place]];
-    b[j] = sum;
+    for (size_t place = starts[j + 1]; --place > starts[j];)
+      sum -= factor[place] * b[pattern->rows[place]];
+    b[j] = sum * factor[starts[j]];
   }
 }

@@ -11,8 +11,6 @@ typedef struct fq_sparse_pattern {
   size_t *column_start; /* n + 1 places in `rows` */
   size_t *run_end;      /* for each column, the place where its rows stop being consecutive */
   uint32_t *rows;
-  size_t *row_start; /* n + 1 places in `columns` */
-  uint32_t *columns; /* of each row's entries left of the diagonal */
 } fq_sparse_pattern;
 
 /* For a matrix that couples all `width` unknowns of each of `count` elements. */
@@ -22,20 +20,11 @@ fdnnuq_status fq_sparse_analyse(fq_sparse_pattern *pattern, fq_arena *arena, siz
 /* The place of entry (i, j), which is that of (j, i). It must be in the pattern. */
 size_t fq_sparse_place(const fq_sparse_pattern *pattern, size_t i, size_t j);
 
-typedef struct fq_sparse_matrix {
-  const fq_sparse_pattern *pattern;
-  double *values; /* by place: A, and after factoring, L with D on its diagonal */
-  double *column;
-  size_t *cursors;
-} fq_sparse_matrix;
+/* Overwrites A's values, by place, with those of L D, and the diagonal with 1 / D. False if a pivot
+ * is not positive and finite. */
+bool fq_sparse_factor(const fq_sparse_pattern *pattern, double *values);
 
-fdnnuq_status fq_sparse_init(fq_sparse_matrix *matrix, fq_arena *arena,
-                             const fq_sparse_pattern *pattern);
-
-/* False if a pivot is not positive and finite. */
-bool fq_sparse_factor(fq_sparse_matrix *matrix);
-
-/* Solves A x = b in place, after factoring. */
-void fq_sparse_solve(const fq_sparse_matrix *matrix, double *b);
+/* Solves A x = b in place. */
+void fq_sparse_solve(const fq_sparse_pattern *pattern, const double *factor, double *b);
 
 #endif

@@ -58,7 +58,7 @@ typedef struct {
 
 typedef struct {
   series field;
-  fq_sparse_matrix stiffness;
+  double *stiffness; /* factorised */
   double *x, *conductivity, *temperature, *multiplier;
   bool solved; /* all of it is for `x` */
 } workspace;
@@ -126,14 +126,14 @@ static fdnnuq_status solve(const fin_model *self, workspace *work, const double 
   const fq_fin_mesh *mesh = &self->mesh;
   fq_copy(self->model.n_in, x, work->x);
   find_conductivity(self, &work->field, work->x, work->conductivity);
-  assemble(self, work->conductivity, work->stiffness.values);
-  work->solved = fq_sparse_factor(&work->stiffness);
+  assemble(self, work->conductivity, work->stiffness);
+  work->solved = fq_sparse_factor(&self->pattern, work->stiffness);
   if (work->solved) {
     fq_fill(mesh->nodes, 0, work->temperature);
     for (size_t edge = mesh->cooled_edges; edge < mesh->edges; edge++)
       for (size_t end = 0; end < 2; end++)
         work->temperature[mesh->boundary[edge + end]] += self->lengths[edge] / 2;
-    fq_sparse_solve(&work->stiffness, work->temperature);
+    fq_sparse_solve(&self->pattern, work->stiffness, work->temperature);
     /* The discrete solution loses exactly the heat that it gains, unless rounding has spoilt it. */
     work->solved = fabs(heat_lost(self, work->temperature) - 1) < 1e-5;
   }
@@ -169,7 +169,7 @@ static fdnnuq_status adjoint(fdnnuq_model *model, void *context, const double *x
   fq_fill(mesh->nodes, 0, m);
   for (size_t sensor = 0; sensor < SENSORS; sensor++)
     m[sensor_node(self, sensor)] = v[sensor];
-  fq_sparse_solve(&work->stiffness, m);
+  fq_sparse_solve(&self->pattern, work->stiffness, m);
   fq_fill(mesh->rows * mesh->columns, 0, work->field.grid);
   for (size_t cell = 0; cell < mesh->cells; cell++) {
     const uint32_t *corners = mesh->corners + 4 * cell;
@@ -186,11 +186,12 @@ static fdnnuq_status adjoint(fdnnuq_model *model, void *context, const double *x
 
 static fdnnuq_status work_init(const fin_model *self, fq_arena *arena, workspace *work) {
   *work = (workspace){.field = series_create(self, arena),
+                      .stiffness = fq_vector(arena, self->pattern.entries),
                       .x = fq_vector(arena, self->model.n_in),
                       .conductivity = fq_vector(arena, self->mesh.cells),
                       .temperature = fq_vector(arena, self->mesh.nodes),
                       .multiplier = fq_vector(arena, self->mesh.nodes)};
-  return fq_sparse_init(&work->stiffness, arena, &self->pattern);
+  return fq_arena_status(arena);
 }
 
 static fdnnuq_status work_create(fdnnuq_model *model, fq_arena *arena, void **work) {

@@ -3,10 +3,16 @@ test_programs += [
   {'name': 'thermal_fin', 'sources': files('test_thermal_fin.c'), 'suite': 'threads'},
 ]
 if petsc_module.length() > 0
-  test_programs += [
+  foreach entry : [
     {'name': 'diffusion_reaction', 'sources': files('test_diffusion_reaction.c'),
-     'depends': petsc_module},
-    {'name': 'poisson', 'sources': files('test_poisson.c'), 'internal': true,
-     'depends': petsc_module},
+     'suite': 'threads'},
+    {'name': 'residual_model', 'sources': files('test_residual_model.c')},
+    {'name': 'poisson', 'sources': files('test_poisson.c'), 'internal': true},
+    {'name': 'petsc_guest', 'sources': files('test_petsc_guest.c', 'host.c'),
+     'dependencies': [dependency('openblas'), dependency('dl')]},
+    {'name': 'petsc_host', 'sources': files('test_petsc_host.c', 'host.c'),
+     'dependencies': [dependency('openblas'), petsc_deps]},
   ]
+    test_programs += entry + {'depends': petsc_module}
+  endforeach
 endif

@@ -37,14 +37,18 @@ unsigned fq_petsc_enter(void) {
   lock();
   if (current_start && mpi_has_ended())
     current_start = 0;
-  if (current_start)
+  if (current_start) {
     PetscPushErrorHandler(PetscReturnErrorHandler, NULL);
+    PetscOptionsPushGetViewerOff(PETSC_TRUE); /* or every solve searches the options */
+  }
   return current_start;
 }
 
 void fq_petsc_leave(void) {
-  if (current_start)
+  if (current_start) {
+    PetscOptionsPopGetViewerOff();
     PetscPopErrorHandler();
+  }
   unlock();
 }
 

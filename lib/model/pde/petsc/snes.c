@@ -1,6 +1,7 @@
 /* Inexact Newton-GMRES with a backtracking line search, on operators that the library supplies. */
 #include "model/pde/petsc/module.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,12 +12,14 @@ struct fq_newton {
   SNES snes;
   KSP gmres; /* owned by `snes` */
   Mat jacobian;
-  Vec unknown, residual;
-  double scale; /* to which this solve's residuals are relative */
+  Vec unknown, residual, spare;
+  double scale;                 /* to which this solve's residuals are relative */
+  double first_size, last_norm; /* |u| at the start, and |F| before this step */
 };
 
-/* The size of a Newton step, relative to u, at which u has stopped changing. */
-static const double STALLED = 1e-13;
+/* Sizes of a Newton step relative to u: one that is not worth shortening, and the largest whose
+ * failure to reduce |F| is put down to rounding. */
+static const double NEGLIGIBLE_STEP = 1e-13, ROUNDING_STEP = 1e-8;
 
 static const fq_newton_outcome finalised = {FDNNUQ_ERROR_UNAVAILABLE,
                                             "PETSc or MPI has been finalised"};
@@ -86,21 +89,28 @@ static PetscErrorCode linearise(SNES snes, Vec u, Mat jacobian, Mat same, void *
   PetscCall(SNESGetFunctionNorm(snes, &norm));
   double relative = norm / solver->scale;
   double forcing = fmax(0.1 * relative, 0.3 * solver->settings.tolerance / relative);
-  return set_linear_tolerance(solver, fmin(forcing, 0.03));
+  bool confirming = relative <= solver->settings.tolerance;
+  return set_linear_tolerance(solver, confirming ? 1e-3 : fmin(forcing, 0.03));
 }
 
-/* A step that no longer changes u shows that rounding keeps |F| above the tolerance. */
+/* A poor guess makes the first |F| so large that a small share of it proves nothing. So unless the
+ * scale was given, the last step must be small too. */
 static PetscErrorCode judge(SNES snes, PetscInt steps, PetscReal size, PetscReal step,
                             PetscReal norm, SNESConvergedReason *reason, void *context) {
   fq_newton *solver = context;
   double tolerance = solver->settings.tolerance;
-  if (steps == 0)
-    solver->scale = isnan(solver->settings.residual_scale) ? norm : solver->settings.residual_scale;
+  bool scaled = !isnan(solver->settings.residual_scale);
+  if (steps == 0) {
+    solver->scale = scaled ? solver->settings.residual_scale : norm;
+    PetscCall(VecNorm(solver->unknown, NORM_2, &solver->first_size));
+  }
+  bool settled = norm == 0 || step <= sqrt(tolerance) * size + DBL_EPSILON * solver->first_size;
   *reason = SNES_CONVERGED_ITERATING;
-  if (norm <= tolerance * solver->scale)
+  if (norm <= tolerance * solver->scale && (scaled || settled))
     *reason = SNES_CONVERGED_FNORM_RELATIVE;
-  else if (steps > 0 && step <= STALLED * size)
-    *reason = SNES_CONVERGED_SNORM_RELATIVE;
+  else if (steps > 0 && norm >= solver->last_norm)
+    *reason = SNES_DIVERGED_LINE_SEARCH;
+  solver->last_norm = norm;
   return 0;
 }
 
@@ -110,7 +120,8 @@ static PetscErrorCode build_linear(fq_newton *solver) {
   /* The flexible form tests the true residual, and saves one preconditioning in each solve. */
   PetscCall(KSPSetType(solver->gmres, KSPFGMRES));
   PetscCall(KSPGMRESSetRestart(solver->gmres, (PetscInt)solver->settings.restart));
-  PetscCall(KSPGMRESSetCGSRefinementType(solver->gmres, KSP_GMRES_CGS_REFINE_IFNEEDED));
+  PetscCall(
+      KSPGMRESSetOrthogonalization(solver->gmres, KSPGMRESModifiedGramSchmidtOrthogonalization));
   PetscCall(KSPSetOperators(solver->gmres, solver->jacobian, solver->jacobian));
   PetscCall(KSPGetPC(solver->gmres, &preconditioner));
   PetscCall(PCSetType(preconditioner, PCSHELL));
@@ -123,6 +134,7 @@ static PetscErrorCode build(fq_newton *solver) {
   SNESLineSearch search;
   PetscCall(fq_petsc_vector(&solver->system, &solver->unknown));
   PetscCall(fq_petsc_vector(&solver->system, &solver->residual));
+  PetscCall(fq_petsc_vector(&solver->system, &solver->spare));
   PetscCall(MatCreateShell(PETSC_COMM_SELF, size, size, size, size, solver, &solver->jacobian));
   PetscCall(MatShellSetOperation(solver->jacobian, MATOP_MULT, (void (*)(void))multiply));
   PetscCall(SNESCreate(PETSC_COMM_SELF, &solver->snes));
@@ -131,8 +143,8 @@ static PetscErrorCode build(fq_newton *solver) {
   PetscCall(SNESSetFunction(solver->snes, solver->residual, residual, solver));
   PetscCall(SNESSetJacobian(solver->snes, solver->jacobian, solver->jacobian, linearise, solver));
   PetscCall(SNESSetConvergenceTest(solver->snes, judge, solver, NULL));
-  PetscCall(SNESSetTolerances(solver->snes, 0, 0, STALLED, (PetscInt)solver->settings.max_newton,
-                              PETSC_MAX_INT));
+  PetscCall(SNESSetTolerances(solver->snes, 0, 0, NEGLIGIBLE_STEP,
+                              (PetscInt)solver->settings.max_newton, PETSC_MAX_INT));
   PetscCall(SNESGetLineSearch(solver->snes, &search));
   PetscCall(SNESLineSearchSetTolerances(search, PETSC_DEFAULT, PETSC_MAX_REAL, PETSC_DEFAULT,
                                         PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
@@ -160,34 +172,48 @@ static void destroy(fq_newton *solver) {
     MatDestroy(&solver->jacobian);
     VecDestroy(&solver->unknown);
     VecDestroy(&solver->residual);
+    VecDestroy(&solver->spare);
   }
   fq_petsc_leave();
   free(solver);
 }
+
+static const char SINGULAR[] = "GMRES broke down, so the Jacobian may be singular";
 
 static const char *linear_failure(KSPConvergedReason reason) {
   if (reason == KSP_DIVERGED_ITS)
     return "GMRES reached max_gmres, so it needs a better preconditioner or a larger restart";
   if (reason == KSP_DIVERGED_NANORINF || reason == KSP_DIVERGED_PC_FAILED)
     return "the Jacobian or the preconditioner gave a value that is not finite";
-  return "GMRES broke down, so the Jacobian may be singular";
+  return SINGULAR;
 }
 
-static const char *newton_failure(SNESConvergedReason reason, KSPConvergedReason linear) {
-  switch (reason) {
-  case SNES_DIVERGED_LINEAR_SOLVE:
-    return linear_failure(linear);
-  case SNES_DIVERGED_FNORM_NAN:
-    return "the residual is not finite";
-  case SNES_DIVERGED_MAX_IT:
-    return "Newton's method reached max_newton";
-  default:
-    return "no step reduces the residual, so there is no solution nearby or the Jacobian is wrong";
-  }
-}
-
-/* Each of these sets *why if the iteration fails. */
+/* The functions below set *why if the iteration has failed. */
 typedef PetscErrorCode (*iteration_fn)(fq_newton *solver, const char **why);
+
+/* On a singular matrix, GMRES can claim success for a z that is no solution of J z = residual. */
+static PetscErrorCode verify_linear(const fq_newton *solver, Vec z, const char **why) {
+  double given, left;
+  PetscCall(MatMult(solver->jacobian, z, solver->spare));
+  PetscCall(VecAXPY(solver->spare, -1, solver->residual));
+  PetscCall(VecNorm(solver->spare, NORM_2, &left));
+  PetscCall(VecNorm(solver->residual, NORM_2, &given));
+  if (!(left <= fmax(0.1, 2 * solver->settings.tolerance) * given))
+    *why = SINGULAR;
+  return 0;
+}
+
+/* No step reduces |F|. That is success if Newton's own step is down among the rounding errors. */
+static PetscErrorCode examine_stall(const fq_newton *solver, const char **why) {
+  Vec update;
+  double step, size;
+  PetscCall(SNESGetSolutionUpdate(solver->snes, &update));
+  PetscCall(VecNorm(update, NORM_2, &step));
+  PetscCall(VecNorm(solver->unknown, NORM_2, &size));
+  if (!(step <= ROUNDING_STEP * size))
+    *why = "no step reduces the residual, so there is no solution nearby or the Jacobian is wrong";
+  return verify_linear(solver, update, why);
+}
 
 static PetscErrorCode iterate_newton(fq_newton *solver, const char **why) {
   SNESConvergedReason reason;
@@ -195,7 +221,14 @@ static PetscErrorCode iterate_newton(fq_newton *solver, const char **why) {
   PetscCall(SNESSolve(solver->snes, NULL, solver->unknown));
   PetscCall(SNESGetConvergedReason(solver->snes, &reason));
   PetscCall(KSPGetConvergedReason(solver->gmres, &linear));
-  *why = reason > 0 ? NULL : newton_failure(reason, linear);
+  if (reason == SNES_DIVERGED_LINEAR_SOLVE)
+    *why = linear_failure(linear);
+  else if (reason == SNES_DIVERGED_FNORM_NAN)
+    *why = "the residual is not finite";
+  else if (reason == SNES_DIVERGED_MAX_IT)
+    *why = "Newton's method reached max_newton";
+  else if (reason != SNES_CONVERGED_FNORM_RELATIVE)
+    return examine_stall(solver, why);
   return 0;
 }
 
@@ -205,7 +238,9 @@ static PetscErrorCode iterate_linear(fq_newton *solver, const char **why) {
   PetscCall(set_linear_tolerance(solver, solver->settings.tolerance));
   PetscCall(KSPSolve(solver->gmres, solver->residual, solver->unknown));
   PetscCall(KSPGetConvergedReason(solver->gmres, &reason));
-  *why = reason > 0 ? NULL : linear_failure(reason);
+  if (reason > 0)
+    return verify_linear(solver, solver->unknown, why);
+  *why = linear_failure(reason);
   return 0;
 }
 
