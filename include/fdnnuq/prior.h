@@ -16,8 +16,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_prior_create(fdnnuq_prior **out);
 /* Appends a parameter. The families are uniform(lo, hi), loguniform(lo, hi), normal(mean, sd),
  * lognormal(mu, sigma), cauchy(location, scale), gamma(shape, rate) and beta(a, b). Options:
  * lower= and upper= truncate, size= makes a vector, and with to_model=false the likelihood sees
- * the parameter but the solver does not. The name is copied. One that is taken, or that a netCDF
- * file for ArviZ could not hold, is refused. A failed addition leaves the prior as it was. */
+ * the parameter but the solver does not. The name, which is copied, is any UTF-8 text of up to
+ * 200 bytes without control characters, and must be new. A failed addition changes nothing. */
 FDNNUQ_API fdnnuq_status fdnnuq_prior_add(fdnnuq_prior *prior, const char *name, const char *family,
                                           double a, double b, const char *options);
 
@@ -26,6 +26,21 @@ FDNNUQ_API fdnnuq_status fdnnuq_prior_add(fdnnuq_prior *prior, const char *name,
 FDNNUQ_API fdnnuq_status fdnnuq_prior_add_correlated(fdnnuq_prior *prior, const char *name,
                                                      size_t n, const double *mean,
                                                      const double *covariance, const char *options);
+
+/* One of a distribution's functions. With upper = 0 a probability is that of the values below a
+ * point, and with upper = 1 that of those above it: SciPy's ppf and isf are a quantile function,
+ * and its cdf and sf a distribution function. Returns 0, or else fails the call that it serves. */
+typedef int32_t (*fdnnuq_distribution_fn)(void *user, int32_t upper, double argument,
+                                          double *result);
+
+/* Appends a parameter with any continuous distribution; the options are fdnnuq_prior_add's. The
+ * quantiles of probability 0 give the ends of the support, and may be infinite. The distribution
+ * is tabulated: the callbacks run some hundreds of times, on this thread, and never after the
+ * call returns. Functions that disagree, or that describe a discrete distribution, are refused. */
+FDNNUQ_API fdnnuq_status fdnnuq_prior_add_custom(fdnnuq_prior *prior, const char *name,
+                                                 fdnnuq_distribution_fn quantile,
+                                                 fdnnuq_distribution_fn cdf, void *user,
+                                                 const char *options);
 
 /* The numbers of all parameters, of those that the solver sees, and of variables (calls that added
  * to the prior). Any pointer may be NULL. */

@@ -1,5 +1,6 @@
 #include "bayes/marginal.h"
 
+#include "bayes/table.h"
 #include "numerics/special.h"
 #include <float.h>
 #include <string.h>
@@ -22,6 +23,10 @@ static bool is_flat(fq_family family) {
   return family == FQ_UNIFORM || family == FQ_LOGUNIFORM;
 }
 
+static bool is_shape(double a) {
+  return a >= 1e-6 && a <= 1e9;
+}
+
 static fdnnuq_status check_parameters(fq_family family, double a, double b) {
   const char *name = families[family].name;
   FQ_REQUIRE(isfinite(a) && isfinite(b), "%s(%g, %g): %s and %s must be finite", name, a, b,
@@ -35,6 +40,8 @@ static fdnnuq_status check_parameters(fq_family family, double a, double b) {
     FQ_REQUIRE(b > 0, "%s(%g, %g): %s must be positive", name, a, b, families[family].b);
   FQ_REQUIRE(family != FQ_LOGNORMAL || fabs(a) < 700,
              "lognormal(%g, %g): mu is the mean of the logarithm, and e^mu is out of range", a, b);
+  FQ_REQUIRE(family < FQ_GAMMA || (is_shape(a) && (family == FQ_GAMMA || is_shape(b))),
+             "%s(%g, %g): a shape must be from 1e-6 to 1e9", name, a, b);
   return FDNNUQ_OK;
 }
 
@@ -71,9 +78,13 @@ static double log_ratio(double x, double y) {
   return isfinite(excess) && excess > -0.5 ? log1p(excess) : log(x) - log(y);
 }
 
-fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena) {
+void fq_marginal_set_limits(fq_marginal *self) {
   self->least = inside(self->lower, self->upper);
   self->most = inside(self->upper, self->lower);
+}
+
+fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena) {
+  fq_marginal_set_limits(self);
   if (is_flat(self->family)) {
     self->width = self->family == FQ_UNIFORM ? self->upper - self->lower
                                              : log_ratio(self->upper, self->lower);
@@ -82,7 +93,7 @@ fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena) {
   if (self->family < FQ_GAMMA && self->lower == families[self->family].lower &&
       self->upper == families[self->family].upper)
     return FDNNUQ_OK;
-  return FQ_FAIL(FDNNUQ_ERROR_UNAVAILABLE, "gamma, beta and truncation are not available");
+  return fq_truncated_prepare(self, arena);
 }
 
 static inline double closed_map(const fq_marginal *self, double z) {
@@ -98,9 +109,16 @@ static inline double closed_map(const fq_marginal *self, double z) {
   return self->family == FQ_UNIFORM ? end + self->width * tail : end * exp(self->width * tail);
 }
 
+/* Whether the table serves at z. Beyond it, a family's map is found by root finding. */
+static bool is_tabulated(const fq_marginal *self, double z) {
+  return self->table && (fabs(z) <= FQ_TABLE_REACH || self->family == FQ_CUSTOM);
+}
+
 void fq_marginal_map(const fq_marginal *self, size_t n, const double *z, double *x) {
   for (size_t i = 0; i < n; i++) {
-    double value = closed_map(self, z[i]);
+    double value = !self->table               ? closed_map(self, z[i])
+                   : is_tabulated(self, z[i]) ? fq_table_map(self->table, z[i])
+                                              : fq_truncated_map(self, z[i]);
     value = value > self->least ? value : self->least;
     x[i] = value < self->most ? value : self->most;
   }
@@ -111,26 +129,40 @@ static double log_one_plus_square(double t) {
   return fabs(t) < 1e100 ? log1p(t * t) : 2 * log(fabs(t));
 }
 
-double fq_marginal_log_density(const fq_marginal *self, double x) {
+double fq_family_log_density(const fq_marginal *self, double x, double log_x, double log_y) {
   switch (self->family) {
   case FQ_UNIFORM:
     return -log(self->width);
   case FQ_LOGUNIFORM:
-    return -log(self->width) - log(x);
+    return -log(self->width) - log_x;
   case FQ_NORMAL:
     return fq_normal_log_density((x - self->a) / self->b) - log(self->b);
   case FQ_LOGNORMAL:
-    return fq_normal_log_density((log(x) - self->a) / self->b) - log(self->b) - log(x);
+    return fq_normal_log_density((log_x - self->a) / self->b) - log(self->b) - log_x;
+  case FQ_GAMMA:
+    return fq_gamma_log_kernel(self->a, log_x + log(self->b)) - log_x;
+  case FQ_BETA:
+    return fq_beta_log_kernel(self->a, self->b, log_x, log_y) - log_x - log_y;
   default:
     return -log_one_plus_square((x - self->a) / self->b) - log(M_PI * self->b);
   }
 }
 
+double fq_marginal_log_density(const fq_marginal *self, double x) {
+  if (self->family == FQ_CUSTOM)
+    return fq_table_log_density(self->table, x);
+  double log_x = families[self->family].lower == 0 ? log(x) : 0;
+  double log_y = self->family == FQ_BETA ? log1p(-x) : 0;
+  return fq_family_log_density(self, x, log_x, log_y) - self->log_mass;
+}
+
 double fq_marginal_slope(const fq_marginal *self, double z, double x) {
-  if (self->family == FQ_NORMAL)
-    return self->b;
   double slope;
-  if (self->family == FQ_LOGNORMAL)
+  if (is_tabulated(self, z))
+    slope = fq_table_slope(self->table, z, x);
+  else if (self->family == FQ_NORMAL && !self->table)
+    slope = self->b;
+  else if (self->family == FQ_LOGNORMAL && !self->table)
     slope = self->b * x;
   else if (is_flat(self->family))
     slope = self->width * exp(fq_normal_log_density(z)) * (self->family == FQ_UNIFORM ? 1 : x);
@@ -140,6 +172,8 @@ double fq_marginal_slope(const fq_marginal *self, double z, double x) {
 }
 
 double fq_marginal_unmap(const fq_marginal *self, double x) {
+  if (self->table)
+    return self->family == FQ_CUSTOM ? fq_table_unmap(self->table, x) : fq_truncated_unmap(self, x);
   if (self->family == FQ_NORMAL)
     return (x - self->a) / self->b;
   if (self->family == FQ_LOGNORMAL)

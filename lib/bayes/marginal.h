@@ -3,6 +3,8 @@
 #define FQ_BAYES_MARGINAL_H
 
 #include "base/arena.h"
+#include "numerics/special.h"
+#include <fdnnuq/prior.h>
 
 typedef enum {
   FQ_UNIFORM,
@@ -23,6 +25,7 @@ typedef struct fq_marginal {
   double width;                          /* of a uniform, or of a loguniform's logarithm */
   double log_mass;                       /* of the family between the ends */
   const struct fq_quantile_table *table; /* NULL where the map has a closed form */
+  fq_tails at_lower, at_upper;           /* the family's, where there is a table */
 } fq_marginal;
 
 /* Checks a family's parameters and its bounds, which are NaN if absent, and sets the members up to
@@ -42,5 +45,22 @@ double fq_marginal_slope(const fq_marginal *self, double z, double x);
 /* These two take an x strictly inside the support. */
 double fq_marginal_unmap(const fq_marginal *self, double x);
 double fq_marginal_log_density(const fq_marginal *self, double x);
+
+/* Tabulates the user's distribution between bounds that are NaN if absent. */
+fdnnuq_status fq_marginal_custom(fq_marginal *self, fq_arena *arena,
+                                 fdnnuq_distribution_fn quantile, fdnnuq_distribution_fn cdf,
+                                 void *user, double lower, double upper);
+
+/* The rest is for the files that implement the above. */
+
+void fq_marginal_set_limits(fq_marginal *self);
+
+/* Before truncation. log_y is log(1 - x); a family reads only the logarithms that it needs. */
+double fq_family_log_density(const fq_marginal *self, double x, double log_x, double log_y);
+
+/* Gamma, beta and the truncated families, whose maps have no closed form. */
+fdnnuq_status fq_truncated_prepare(fq_marginal *self, fq_arena *arena);
+double fq_truncated_map(const fq_marginal *self, double z);
+double fq_truncated_unmap(const fq_marginal *self, double x);
 
 #endif

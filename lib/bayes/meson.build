@@ -1,2 +1,3 @@
-core_sources += files('covariance.c', 'likelihood.c', 'marginal.c', 'misfit.c', 'name.c', 'noise.c',
+core_sources += files('covariance.c', 'custom.c', 'table.c', 'truncated.c',
+  'likelihood.c', 'marginal.c', 'misfit.c', 'name.c', 'noise.c',
   'prior.c', 'prior_use.c', 'problem.c', 'simulate.c', 'squares.c')

@@ -6,7 +6,10 @@
 
 enum { FQ_NAME_BYTES = 200 };
 
-/* Fails unless the name comes back unchanged from a netCDF file, and means nothing to ArviZ. */
+/* Fails unless the name is UTF-8 text that a summary and a file can hold. */
 fdnnuq_status fq_check_name(const char *name);
+
+/* Copies the start of any name for a message, with ? for each byte that is not such text. */
+void fq_show_name(const char *name, char shown[FQ_NAME_BYTES + 1]);
 
 #endif

@@ -9,7 +9,7 @@
 #include "numerics/linalg.h"
 #include <math.h>
 
-enum { MOST_PARAMETERS = 10000000, SLOTS_EACH = 4, LABEL_BYTES = FQ_NAME_BYTES + 16 };
+enum { MOST_PARAMETERS = 10000000, SLOTS_EACH = 4 };
 
 typedef struct {
   double lower, upper;
@@ -23,13 +23,15 @@ static const fq_option marginal_rows[] = {
     FQ_OPTION(settings, size, FQ_INTEGER, "", "[1, 10000000]",
               "Makes a vector of this many independent parameters."),
 };
-FQ_OPTION_TABLE(fq_marginal_options, "fdnnuq_prior_add", marginal_rows);
+FQ_OPTION_TABLE(fq_marginal_options, "fdnnuq_prior_add fdnnuq_prior_add_custom", marginal_rows);
 
 static const fq_option variable_rows[] = {
     FQ_OPTION(settings, to_model, FQ_FLAG, "true", "",
               "Whether the solver sees the parameter. The likelihood always does."),
 };
-FQ_OPTION_TABLE(fq_variable_options, "fdnnuq_prior_add fdnnuq_prior_add_correlated", variable_rows);
+FQ_OPTION_TABLE(fq_variable_options,
+                "fdnnuq_prior_add fdnnuq_prior_add_custom fdnnuq_prior_add_correlated",
+                variable_rows);
 
 static void destroy(void *handle) {
   fdnnuq_release(((fdnnuq_prior *)handle)->owner);
@@ -163,7 +165,9 @@ static fdnnuq_status finish(fdnnuq_prior *prior, const char *name, fdnnuq_status
   prior->handle.arena.failed = false;
   if (status == FDNNUQ_OK)
     return status;
-  return FQ_FAIL(status, "parameter '%.*s': %s", LABEL_BYTES, name, fdnnuq_last_error());
+  char shown[FQ_NAME_BYTES + 1];
+  fq_show_name(name, shown);
+  return FQ_FAIL(status, "parameter '%s': %s", shown, fdnnuq_last_error());
 }
 
 static fdnnuq_status append_marginal(fdnnuq_prior *prior, const char *name,
@@ -222,6 +226,28 @@ fdnnuq_status fdnnuq_prior_add(fdnnuq_prior *prior, const char *name, const char
   FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
   FQ_REQUIRE_POINTER(name);
   return finish(prior, name, add_family(prior, name, family, a, b, options));
+}
+
+static fdnnuq_status add_custom(fdnnuq_prior *prior, const char *name,
+                                fdnnuq_distribution_fn quantile, fdnnuq_distribution_fn cdf,
+                                void *user, const char *options) {
+  FQ_REQUIRE_POINTER(quantile);
+  FQ_REQUIRE_POINTER(cdf);
+  settings chosen;
+  FQ_TRY(begin(prior, name, options, true, &chosen));
+  fq_marginal *marginal = FQ_NEW(&prior->handle.arena, fq_marginal, 1);
+  FQ_TRY(fq_arena_status(&prior->handle.arena));
+  FQ_TRY(fq_marginal_custom(marginal, &prior->handle.arena, quantile, cdf, user, chosen.lower,
+                            chosen.upper));
+  return append_marginal(prior, name, marginal, &chosen);
+}
+
+fdnnuq_status fdnnuq_prior_add_custom(fdnnuq_prior *prior, const char *name,
+                                      fdnnuq_distribution_fn quantile, fdnnuq_distribution_fn cdf,
+                                      void *user, const char *options) {
+  FQ_REQUIRE_HANDLE(prior, &fq_prior_class);
+  FQ_REQUIRE_POINTER(name);
+  return finish(prior, name, add_custom(prior, name, quantile, cdf, user, options));
 }
 
 static fdnnuq_status add_correlated(fdnnuq_prior *prior, const char *name, size_t n,

@@ -16,6 +16,30 @@ static void destroy(void *handle) {
 
 const fq_class fq_problem_class = {"problem", destroy};
 
+/* Whether two names are the same but for the case of ASCII letters, in any locale. */
+static bool same_name(const char *a, const char *b) {
+  for (; *a && *b; a++, b++)
+    if (*a != *b && ((*a ^ *b) != 0x20 || (*a | 0x20) < 'a' || (*a | 0x20) > 'z'))
+      return false;
+  return *a == *b;
+}
+
+/* Inputs go to the solver by position, so a name that points elsewhere is a mix-up. */
+static fdnnuq_status check_order(const fdnnuq_model *model, const fdnnuq_prior *prior) {
+  for (size_t i = 0; model->input_names && i < model->n_in; i++) {
+    const char *label = prior->labels[prior->model_index[i]];
+    if (same_name(label, model->input_names[i]))
+      continue;
+    for (size_t j = 0; j < model->n_in; j++)
+      FQ_REQUIRE(!same_name(label, model->input_names[j]),
+                 "parameter '%s' would go to the model's input %zu, '%s', but that name is input "
+                 "%zu's; add the parameters in the model's order, or rename its inputs with "
+                 "fdnnuq_model_set_names",
+                 label, i, model->input_names[i], j);
+  }
+  return FDNNUQ_OK;
+}
+
 fdnnuq_status fdnnuq_problem_create(fdnnuq_problem **out, fdnnuq_model *model, fdnnuq_prior *prior,
                                     fdnnuq_likelihood *likelihood) {
   FQ_REQUIRE_OUT(out);
@@ -29,6 +53,7 @@ fdnnuq_status fdnnuq_problem_create(fdnnuq_problem **out, fdnnuq_model *model, f
              prior->n_model > model->n_in
                  ? "; one that only the likelihood sees needs to_model=false"
                  : "");
+  FQ_TRY(check_order(model, prior));
   FQ_OWNED fdnnuq_problem *self = NULL;
   FQ_TRY(fq_handle_create((void *)&self, &fq_problem_class, sizeof *self));
   self->model = fdnnuq_retain(model);

@@ -47,4 +47,19 @@ fq_tails fq_gamma_tails(double a, double log_x);
 double fq_beta_log_kernel(double a, double b, double log_x, double log_y);
 fq_tails fq_beta_tails(double a, double b, double log_x, double log_y);
 
+/* The x at which the beta distribution function is p, for p in (0, 1). */
+double fq_beta_quantile(double a, double b, double p);
+
+/* An increasing function, which may be infinite, and its derivative. */
+typedef double (*fq_increasing_fn)(const void *context, double u, double *slope);
+
+/* The u at which f is `target`, by Newton's method kept inside a bracket. f is of order one. */
+double fq_invert(fq_increasing_fn f, const void *context, double target, double guess);
+
+/* The z of a standard normal that has these tails. */
+static inline double fq_normal_score(fq_tails tails) {
+  return tails.below < tails.above ? fq_normal_quantile_of_log(tails.below)
+                                   : -fq_normal_quantile_of_log(tails.above);
+}
+
 #endif

@@ -99,3 +99,19 @@ fq_tails fq_beta_tails(double a, double b, double log_x, double log_y) {
   double above = beta_log_below(b, a, log_y, log_x);
   return (fq_tails){fq_log_complement(above), above};
 }
+
+/* The normal score of a beta variate whose logit is u. */
+static double beta_score(const void *context, double u, double *slope) {
+  const double *shapes = context;
+  double log_x = -fq_softplus(-u);
+  double log_y = -fq_softplus(u);
+  double z = fq_normal_score(fq_beta_tails(shapes[0], shapes[1], log_x, log_y));
+  *slope = exp(fq_beta_log_kernel(shapes[0], shapes[1], log_x, log_y) - fq_normal_log_density(z));
+  return z;
+}
+
+double fq_beta_quantile(double a, double b, double p) {
+  double z = fq_normal_quantile(p);
+  double guess = log(a / b) + z * sqrt(1 / a + 1 / b);
+  return 1 / (1 + exp(-fq_invert(beta_score, (double[]){a, b}, z, guess)));
+}

@@ -1,1 +1,1 @@
-core_sources += files('gamma.c', 'normal.c')
+core_sources += files('gamma.c', 'invert.c', 'normal.c')
