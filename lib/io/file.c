@@ -3,7 +3,6 @@
 #include "io/state.h"
 
 #include "base/text.h"
-#include "io/disk.h"
 #include <hdf5.h>
 #include <netcdf.h>
 #include <netcdf_mem.h>
@@ -73,22 +72,6 @@ bool fq_file_check(fq_file *file, int code, const char *name) {
   return false;
 }
 
-/* The length that an HDF5 superblock claims, or 0 if there is none. After the signature come its
- * version and, at a place that depends on that, the end address, little-endian. */
-enum { SUPERBLOCK_BYTES = 56 };
-static size_t claimed_bytes(const unsigned char *image, size_t bytes) {
-  static const char signature[8] = "\x89HDF\r\n\x1a\n";
-  if (memcmp(image, signature, fq_min(bytes, sizeof signature)) != 0)
-    return 0;
-  if (bytes < SUPERBLOCK_BYTES)
-    return SUPERBLOCK_BYTES;
-  const unsigned char *end_address = image + (image[8] == 0 ? 40 : image[8] == 1 ? 44 : 28);
-  size_t claimed = 0;
-  for (int i = 7; i >= 0; i--)
-    claimed = claimed << 8 | end_address[i];
-  return claimed;
-}
-
 static fdnnuq_status build_image(fq_file *file, const fq_file_format *format, fq_file_write_fn fill,
                                  const void *context, NC_memio *image) {
   if (!fq_file_check(file, nc_create_mem(IMAGE_NAME, NC_NETCDF4, 0, &file->root), "/"))
@@ -115,14 +98,14 @@ fdnnuq_status fq_file_write(const char *path, const fq_file_format *format, fq_f
   error_handler host = enter_netcdf();
   fdnnuq_status status = build_image(&file, format, fill, context, &image);
   leave_netcdf(host);
-  if (status == FDNNUQ_OK) /* the image is padded beyond its end */
-    status = fq_disk_replace(path, image.memory,
-                             fq_min(image.size, claimed_bytes(image.memory, image.size)));
+  if (status == FDNNUQ_OK)
+    status = fq_image_save(path, &image.memory, image.size);
   free(image.memory);
   return status;
 }
 
-static fdnnuq_status foreign(const fq_file *file, const fq_file_format *format, const char *cause) {
+fdnnuq_status fq_file_foreign(const fq_file *file, const fq_file_format *format,
+                              const char *cause) {
   return FQ_FAIL(FDNNUQ_ERROR_FORMAT, "'%.1500s' is not an fdnnuq %s file: %s", file->path,
                  format->name, cause);
 }
@@ -134,9 +117,9 @@ static fdnnuq_status check_format(fq_file *file, const fq_file_format *format) {
   if (nc_inq_attlen(file->root, NC_GLOBAL, "format", &length) != NC_NOERR || length > 60 ||
       nc_get_att_text(file->root, NC_GLOBAL, "format", name) != NC_NOERR ||
       strncmp(name, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
-    return foreign(file, format, "another program wrote it");
+    return fq_file_foreign(file, format, "another program wrote it");
   if (strcmp(name + strlen(FORMAT_PREFIX), format->name) != 0)
-    return foreign(file, format, found);
+    return fq_file_foreign(file, format, found);
   if (nc_inq_attlen(file->root, NC_GLOBAL, "format_version", &length) != NC_NOERR || length != 1 ||
       nc_get_att_int(file->root, NC_GLOBAL, "format_version", &file->version) != NC_NOERR ||
       file->version < 1)
@@ -162,28 +145,12 @@ static fdnnuq_status parse_image(fq_file *file, const fq_file_format *format, vo
   return file->status != FDNNUQ_OK ? file->status : status;
 }
 
-/* The start is read alone first, so that a large foreign file is refused at once. */
-static fdnnuq_status load_image(fq_file *file, const fq_file_format *format, fq_arena *scratch,
-                                void **image) {
-  FQ_TRY(fq_disk_read(file->path, SUPERBLOCK_BYTES, scratch, image, &file->bytes));
-  if (file->bytes == 0)
-    return foreign(file, format, "it is empty");
-  if (!claimed_bytes(*image, file->bytes))
-    return foreign(file, format, "it is not netCDF-4");
-  FQ_TRY(fq_disk_read(file->path, SIZE_MAX, scratch, image, &file->bytes));
-  size_t claimed = claimed_bytes(*image, file->bytes);
-  if (file->bytes < claimed)
-    return FQ_FAIL(FDNNUQ_ERROR_FORMAT, "'%.1500s' is truncated: it has %zu of at least %zu bytes",
-                   file->path, file->bytes, claimed);
-  return FDNNUQ_OK;
-}
-
 fdnnuq_status fq_file_read(const char *path, const fq_file_format *format, fq_arena *arena,
                            fq_file_read_fn parse, void *context) {
   FQ_SCRATCH(scratch);
   fq_file file = {.path = path, .arena = arena};
   void *image = NULL;
-  FQ_TRY(load_image(&file, format, &scratch, &image));
+  FQ_TRY(fq_image_load(&file, format, &scratch, &image));
   error_handler host = enter_netcdf();
   fdnnuq_status status = parse_image(&file, format, image, parse, context);
   leave_netcdf(host);

@@ -56,7 +56,7 @@ typedef struct fq_axis {
   size_t size;
 } fq_axis;
 
-/* Each writes a row-major variable, with a checksum. A rank of 0 is a scalar, and needs no axes. */
+/* Each writes a row-major variable. A rank of 0 is a scalar, and needs no axes. */
 void fq_file_put(fq_file *file, const char *name, size_t rank, const fq_axis *axes,
                  const double *values);
 void fq_file_put_sizes(fq_file *file, const char *name, size_t rank, const fq_axis *axes,

@@ -15,4 +15,15 @@ struct fq_file {
 /* Records a netCDF error about `name`, and returns whether all is still well. */
 bool fq_file_check(fq_file *file, int code, const char *name);
 
+/* Sets the message that the file is of another kind, and yields FDNNUQ_ERROR_FORMAT. */
+fdnnuq_status fq_file_foreign(const fq_file *file, const fq_file_format *format, const char *cause);
+
+/* Writes an HDF5 image, which came from malloc and may be moved, with a checksum after it. */
+fdnnuq_status fq_image_save(const char *path, void **image, size_t bytes);
+
+/* Reads the file's image into `arena`, if it is whole and matches any checksum, and sets its size.
+ */
+fdnnuq_status fq_image_load(fq_file *file, const fq_file_format *format, fq_arena *arena,
+                            void **image);
+
 #endif

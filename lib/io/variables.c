@@ -44,39 +44,15 @@ static bool find_axis(fq_file *file, fq_axis axis, int *id) {
   return CALL(file, axis.name, nc_def_dim(file->group, axis.name, axis.size, id));
 }
 
-/* Checksums need chunks. These follow the order in memory and divide each axis evenly, since a
- * part-filled chunk takes as much room as a full one. */
-static void choose_chunks(size_t rank, const fq_axis *axes, size_t *chunks) {
-  size_t room = 1 << 16;
-  for (size_t i = rank; i-- > 0;) {
-    size_t size = fq_max(axes[i].size, 1);
-    size_t parts = (size + room - 1) / room;
-    chunks[i] = (size + parts - 1) / parts;
-    room = fq_max(room / chunks[i], 1);
-  }
-}
-
-/* Every value is moved once, so a cache of chunks would only hold a second copy. */
-static bool drop_cache(fq_file *file, const char *name, int id) {
-  return CALL(file, name, nc_set_var_chunk_cache(file->group, id, 1, 1, 1));
-}
-
 static void put(fq_file *file, const char *name, nc_type type, size_t rank, const fq_axis *axes,
                 const void *values) {
   int id;
   int dimensions[FQ_FILE_RANK] = {0};
-  size_t chunks[FQ_FILE_RANK] = {0};
   for (size_t i = 0; i < rank; i++)
     if (!find_axis(file, axes[i], dimensions + i))
       return;
-  choose_chunks(rank, axes, chunks);
-  if (!CALL(file, name, nc_def_var(file->group, name, type, (int)rank, dimensions, &id)))
-    return;
-  if (rank > 0 && type != NC_STRING)
-    (void)(CALL(file, name, nc_def_var_chunking(file->group, id, NC_CHUNKED, chunks)) &&
-           CALL(file, name, nc_def_var_fletcher32(file->group, id, NC_FLETCHER32)) &&
-           drop_cache(file, name, id));
-  (void)CALL(file, name, nc_put_var(file->group, id, values));
+  if (CALL(file, name, nc_def_var(file->group, name, type, (int)rank, dimensions, &id)))
+    (void)CALL(file, name, nc_put_var(file->group, id, values));
 }
 
 void fq_file_put(fq_file *file, const char *name, size_t rank, const fq_axis *axes,

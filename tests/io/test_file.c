@@ -156,8 +156,17 @@ static void damage_is_found_in_silence_on_any_thread(void **state) {
     assert_ok(fq_disk_replace("bad.nc", image, kept));
     assert_status(load("bad.nc"), FORMAT, "truncated");
   }
-  ((char *)image)[bytes / 3] ^= 1;
-  assert_ok(fq_disk_replace("bad.nc", image, bytes));
+  for (size_t at = 100; at < bytes; at += at / 4) {
+    ((char *)image)[at] ^= 1;
+    assert_ok(fq_disk_replace("bad.nc", image, bytes));
+    assert_status(load("bad.nc"), FORMAT, "checksum");
+    ((char *)image)[at] ^= 1;
+  }
+  /* Without the checksum, as another tool leaves a file, it falls to HDF5 to find damage. */
+  assert_ok(fq_disk_replace("bad.nc", image, bytes - 16));
+  assert_ok(load("bad.nc"));
+  memset((char *)image + 60, 0xff, 100);
+  assert_ok(fq_disk_replace("bad.nc", image, bytes - 16));
   int saved = dup(STDERR_FILENO), log = open("stderr", O_WRONLY | O_CREAT, 0600);
   dup2(log, STDERR_FILENO);
   pthread_t thread;
