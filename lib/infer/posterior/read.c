@@ -50,14 +50,16 @@ static fdnnuq_status get_parameters(fq_file *file, fdnnuq_posterior *p, const ch
     FQ_SCRATCH(scratch);
     size_t shape[] = {*chains, *length, each->size};
     const char *name = stored[each->first];
-    const double *values = fq_file_get_into(file, &scratch, name, each->is_vector ? 3 : 2, shape);
+    bool is_alone = p->n_variables == 1;
+    fq_arena *arena = is_alone ? &p->handle.arena : &scratch;
+    double *values = fq_file_get_into(file, arena, name, each->is_vector ? 3 : 2, shape);
     size_t count = (*chains = shape[0]) * (*length = shape[1]);
     if (count == 0 || !fq_all_finite(count * each->size, values))
       return fq_file_damaged(file, "the draws of '%.200s' are missing or not finite", name);
     if (!*draws)
-      *draws = fq_matrix(&p->handle.arena, count, p->dim);
+      *draws = is_alone ? values : fq_matrix(&p->handle.arena, count, p->dim);
     FQ_TRY(fq_arena_status(&p->handle.arena));
-    for (size_t t = 0; t < count; t++)
+    for (size_t t = 0; !is_alone && t < count; t++)
       for (size_t j = 0; j < each->size; j++)
         (*draws)[t * p->dim + each->first + j] = values[t * each->size + j];
   }

@@ -63,8 +63,7 @@ static void append_solves(fq_text *text, const fdnnuq_posterior *p) {
     fq_append(text, ", and %.0f adjoints", adjoints);
   double failed = fq_posterior_find_stat(p, "failed_solves");
   if (failed > 0)
-    fq_append(text, "\nFailed:  %.0f solves (%.3g%%) failed, and no draw lies where one did\n",
-              failed, 100 * failed / solves);
+    fq_append(text, "; %.0f failed (%.3g%%)\n", failed, 100 * failed / solves);
   else
     fq_append(text, "%s\n", failed == 0 ? "; none failed" : "");
 }
@@ -111,7 +110,7 @@ static void format_beside(char *cell, double value, double spread) {
   }
   int last = decade(spread) - 2;
   int figures = (int)fmin(fmax(decade(value) - last + 1, 2), 17);
-  if (last >= -6 && last <= 2 && decade(value) < 12)
+  if (last >= -12 && last <= 2 && decade(value) < 12 && fmax(fabs(value), spread) >= 1e-5)
     fq_format(cell, CELL_BYTES, "%.*f", last < 0 ? -last : 0, value);
   else
     fq_format(cell, CELL_BYTES, "%.*e", figures - 1, value);

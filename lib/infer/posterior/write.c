@@ -89,10 +89,11 @@ static fdnnuq_status put_parameters(writer *w, const char *group, size_t chains,
     char axis[NAME_BYTES];
     fq_format(axis, sizeof axis, "%s_dim_0", w->stored[i]);
     fq_axis last = variable->is_vector ? put_axis(w, axis, variable->size, 1) : (fq_axis){0};
-    for (size_t t = 0; t < chains * length; t++)
+    bool is_alone = p->n_variables == 1;
+    for (size_t t = 0; !is_alone && t < chains * length; t++)
       for (size_t j = 0; j < variable->size; j++)
         w->buffer[t * variable->size + j] = draws[t * p->dim + variable->first + j];
-    put_draws(w, w->stored[i], last, w->buffer);
+    put_draws(w, w->stored[i], last, is_alone ? draws : w->buffer);
     fq_file_annotate(w->file, w->stored[i], "long_name", variable->name);
   }
   return fq_file_status(w->file);
@@ -191,7 +192,7 @@ static fdnnuq_status fill(fq_file *file, const void *context) {
               p,
               &scratch,
               .stored = FQ_NEW(&scratch, const char *, p->n_variables),
-              .buffer = fq_matrix(&scratch, rows, widest),
+              .buffer = fq_matrix(&scratch, rows, p->n_variables > 1 ? widest : 0),
               .counting = FQ_NEW(&scratch, size_t, fq_max(rows, fq_max(widest, p->n_out)))};
   FQ_TRY(fq_arena_status(&scratch));
   FQ_TRY(put_parameters(&w, "posterior", p->chains, p->length, p->draws));

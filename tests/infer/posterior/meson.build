@@ -1,4 +1,9 @@
-foreach name : ['posterior', 'posterior_file']
-  test_programs += {'name': name, 'sources': files('test_@0@.c'.format(name), 'sample.c'),
-    'internal': true}
-endforeach
+comma_locale = custom_target('comma_locale', output: 'comma', build_by_default: false,
+  command: ['sh', '-c', 'localedef -i de_DE -f ISO-8859-1 "$0"', '@OUTPUT@'])
+
+test_programs += [
+  {'name': 'posterior', 'sources': files('test_posterior.c', 'sample.c'), 'internal': true},
+  {'name': 'posterior_file', 'sources': files('test_posterior_file.c', 'sample.c'),
+   'internal': true, 'depends': comma_locale,
+   'c_args': '-DLOCALE_FOLDER="@0@"'.format(meson.current_build_dir())},
+]

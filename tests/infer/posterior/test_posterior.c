@@ -138,7 +138,7 @@ static void the_summary_tells_of_failures_and_idle_parameters(void **state) {
   const char *text = summary_of(p, NULL);
   assert_contains(text, "4 chains of 1000, after 101 warm-up steps, thinned by 2");
   assert_contains(text, "2000 (search 50, sampling 1950)");
-  assert_contains(text, "25 solves (1.25%) failed");
+  assert_contains(text, "25 failed (1.25%)");
   assert_contains(text, "No effect on the outputs or the likelihood: idle.");
   assert_null(strstr(text, "█"));
   assert_contains(summary_of(p, "histograms=true"), "█");

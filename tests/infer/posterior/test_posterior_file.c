@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include "io/disk.h"
+#include <locale.h>
 #include <netcdf.h>
 
 static void assert_same_kept(const fdnnuq_posterior *const p[2],
@@ -106,6 +107,23 @@ static void awkward_names_come_back(void **state) {
   }
 }
 
+static void a_decimal_comma_changes_nothing(void **state) {
+  FQ_SCRATCH(arena);
+  FQ_OWNED fdnnuq_posterior *plain = make_posterior(NULL, 2, 10);
+  void *expected, *image;
+  size_t bytes = image_of(plain, &arena, &expected);
+  const char *text = summary_of(plain, "histograms=true");
+  setenv("LOCPATH", LOCALE_FOLDER, 1);
+  assert_non_null(setlocale(LC_ALL, "comma"));
+  assert_string_equal(localeconv()->decimal_point, ",");
+  FQ_OWNED fdnnuq_posterior *p = make_posterior(NULL, 2, 10);
+  assert_string_equal(summary_of(p, "histograms=true"), text);
+  assert_int_equal(image_of(p, &arena, &image), bytes);
+  assert_true(memcmp(image, expected, bytes) == 0);
+  assert_round_trip(p);
+  assert_non_null(setlocale(LC_ALL, "C"));
+}
+
 static size_t draws_in(int file) {
   int group, dimension;
   size_t size = 0;
@@ -154,6 +172,6 @@ static void bad_files_give_no_posterior(void **state) {
   assert_status(fq_posterior_check_path(scratch_path("no/x.nc")), FDNNUQ_ERROR_IO, "No such");
 }
 
-TEST_MAIN(TEST(a_posterior_comes_back_the_same), TEST(awkward_names_come_back),
+TEST_MAIN(TEST(a_posterior_comes_back_the_same), TEST(awkward_names_come_back), TEST(a_decimal_comma_changes_nothing),
           TEST(a_reader_does_not_disturb_a_rewrite), TEST(the_first_format_still_opens),
           TEST(bad_files_give_no_posterior))

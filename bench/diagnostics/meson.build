@@ -1,0 +1,1 @@
+bench_cases += {'name': 'diagnostics', 'script': files('diagnostics.py')}
