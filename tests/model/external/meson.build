@@ -1,0 +1,13 @@
+external_support = files('workbench.c')
+mock_server = files('mock_server.c')
+test_programs += [
+  {'name': 'command_formats', 'sources': [files('test_formats.c'), external_support]},
+  {'name': 'command_pest', 'sources': [files('test_pest.c'), external_support]},
+  {'name': 'command_process', 'sources': [files('test_process.c'), external_support],
+   'internal': true},
+  {'name': 'command_folders', 'sources': [files('test_folders.c'), external_support],
+   'suite': 'threads'},
+  {'name': 'umbridge', 'sources': [files('test_umbridge.c'), mock_server, external_support],
+   'suite': 'threads'},
+  {'name': 'umbridge_python', 'sources': [files('test_umbridge_python.c'), external_support]},
+]
