@@ -11,7 +11,8 @@
 #include <string.h>
 
 #define FORMAT_PREFIX "fdnnuq "
-#define IMAGE_NAME "fdnnuq-image.nc"
+/* HDF5 tries to open an image's name as a file, and fails if it can. No file can have this one. */
+#define IMAGE_NAME "/dev/null/fdnnuq.nc"
 
 static pthread_mutex_t netcdf_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -72,9 +73,32 @@ bool fq_file_check(fq_file *file, int code, const char *name) {
   return false;
 }
 
+/* netCDF's own images do not record the order of creation in their root, without which it refuses
+ * to add to a file later. So it is handed an empty image that does. */
+static NC_memio empty_image(void) {
+  unsigned order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+  hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_link_creation_order(creation, order);
+  H5Pset_attr_creation_order(creation, order);
+  H5Pset_obj_track_times(creation, false);
+  H5Pset_fapl_core(access, 4096, false);
+  hid_t empty = H5Fcreate(IMAGE_NAME, H5F_ACC_TRUNC, creation, access);
+  H5Fflush(empty, H5F_SCOPE_LOCAL);
+  ssize_t bytes = H5Fget_file_image(empty, NULL, 0);
+  NC_memio image = {(size_t)bytes, bytes > 0 ? calloc(1, (size_t)bytes) : NULL};
+  H5Fget_file_image(empty, image.memory, image.size);
+  H5Fclose(empty);
+  H5Pclose(access);
+  H5Pclose(creation);
+  return image;
+}
+
 static fdnnuq_status build_image(fq_file *file, const fq_file_format *format, fq_file_write_fn fill,
                                  const void *context, NC_memio *image) {
-  if (!fq_file_check(file, nc_create_mem(IMAGE_NAME, NC_NETCDF4, 0, &file->root), "/"))
+  NC_memio empty = empty_image();
+  int code = empty.memory ? nc_open_memio(IMAGE_NAME, NC_WRITE, &empty, &file->root) : NC_ENOMEM;
+  if (!fq_file_check(file, code, "/"))
     return file->status;
   file->group = file->root;
   char name[NC_MAX_NAME];

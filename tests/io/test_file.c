@@ -140,6 +140,16 @@ static void other_files_are_refused_by_cause(void **state) {
   assert_status(load("bad.nc"), FORMAT, "another program");
 }
 
+static void other_programs_can_add_to_a_file(void **state) {
+  int id, group;
+  assert_int_equal(work_in_scratch(), 0);
+  assert_ok(save("added.nc"));
+  assert_int_equal(nc_open("added.nc", NC_WRITE, &id), NC_NOERR);
+  assert_int_equal(nc_def_grp(id, "theirs", &group), NC_NOERR);
+  assert_int_equal(nc_close(id), NC_NOERR);
+  assert_ok(load("added.nc"));
+}
+
 static void *load_damaged(void *result) {
   *(bool *)result = load("bad.nc") == FORMAT && strstr(fdnnuq_last_error(), "is damaged");
   return NULL;
@@ -199,5 +209,5 @@ static void threads_may_rewrite_and_read_one_file(void **state) {
 
 TEST_MAIN(TEST(a_path_is_only_ever_a_local_file), TEST(unusable_paths_are_refused_by_cause),
           TEST(a_failed_write_keeps_the_old_file), TEST(a_rewrite_keeps_links_and_permissions),
-          TEST(other_files_are_refused_by_cause), TEST(damage_is_found_in_silence_on_any_thread),
+          TEST(other_files_are_refused_by_cause), TEST(other_programs_can_add_to_a_file), TEST(damage_is_found_in_silence_on_any_thread),
           TEST(threads_may_rewrite_and_read_one_file))
