@@ -53,9 +53,17 @@ FDNNUQ_API fdnnuq_status fdnnuq_dispatch(fdnnuq_model *model, const fdnnuq_dispa
                                          void *user, fdnnuq_body_fn body, void *body_user);
 
 /* What a dispatcher's worker calls: fdnnuq_model_eval, or fdnnuq_model_adjoint if v is not NULL,
- * with fdnnuq_worker_index giving `worker`. Any thread. */
+ * with fdnnuq_worker_index giving `worker`. With a NULL result, only the callback's own code
+ * counts, whatever it writes. Any thread. */
 FDNNUQ_API fdnnuq_status fdnnuq_dispatch_solve(fdnnuq_model *model, size_t worker, const double *x,
                                                const double *v, double *result);
+
+/* Returns as fork does: 0 in the child, its process id in the host, and < 0 on failure. */
+typedef int32_t (*fdnnuq_fork_fn)(void *user);
+
+/* For a host whose runtime must make its own forks, such as Python. Later calls on this thread with
+ * processes=true use `function` for their one fork of the host. NULL restores plain fork. */
+FDNNUQ_API void fdnnuq_set_fork(fdnnuq_fork_fn function, void *user);
 
 /* Copies `message` to this thread's fdnnuq_last_error, and returns `status`. */
 FDNNUQ_API fdnnuq_status fdnnuq_set_error(fdnnuq_status status, const char *message);

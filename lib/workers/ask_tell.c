@@ -24,6 +24,7 @@ typedef struct {
   fq_journal *journal;
   bool on_disk;
   atomic_bool in_run;
+  fq_pause_slot slot;
   uint64_t *open; /* the tickets that fdnnuq_ask last counted */
   size_t open_count;
   double *lent, *point; /* each holds x, then v */
@@ -47,6 +48,10 @@ static const fq_model_kind kind = {
 
 bool fq_is_ask_tell(const fdnnuq_model *model) {
   return model->kind == &kind;
+}
+
+fq_pause_slot *fq_ask_tell_slot(fdnnuq_model *model) {
+  return &((ask_model *)model)->slot;
 }
 
 static fdnnuq_status open_journal(ask_model *self, const char *path) {
@@ -97,6 +102,7 @@ fdnnuq_status fq_ask_tell_enter(fdnnuq_model *model, const char *path, fq_journa
                                 bool *on_disk) {
   ask_model *self = (ask_model *)model;
   FQ_REQUIRE(!atomic_exchange(&self->in_run, true), "another run is using this ask-and-tell model");
+  self->slot.entries++;
   fdnnuq_status status = path ? adopt_journal(self, path) : FDNNUQ_OK;
   if (status == FDNNUQ_OK)
     status = fq_journal_lock(self->journal, true);

@@ -7,6 +7,14 @@
 
 bool fq_is_ask_tell(const fdnnuq_model *model);
 
+/* Where a run that is paused on this model is remembered. */
+typedef struct fq_pause_slot {
+  void *run;
+  size_t entries; /* how often the journal has been lent, which shows if another run came between */
+} fq_pause_slot;
+
+fq_pause_slot *fq_ask_tell_slot(fdnnuq_model *model);
+
 /* Lends the model's journal, locked, to one run. `path`, which may be NULL, is the run's option.
  * *on_disk is false if the journal is only in memory. */
 fdnnuq_status fq_ask_tell_enter(fdnnuq_model *model, const char *path, fq_journal **journal,

@@ -40,13 +40,35 @@ fdnnuq_status fdnnuq_dispatch(fdnnuq_model *model, const fdnnuq_dispatcher *disp
   return status;
 }
 
+static fdnnuq_status solve(fdnnuq_model *model, const double *x, const double *v, double *result) {
+  return v ? fdnnuq_model_adjoint(model, x, v, result) : fdnnuq_model_eval(model, x, result);
+}
+
+/* Goes round the public calls, which take outputs that were left unwritten for a failure. A kind
+ * with a workspace is the library's own, and always writes them. */
+static fdnnuq_status solve_for_status(fdnnuq_model *model, const double *x, const double *v) {
+  FQ_REQUIRE_HANDLE(model, &fq_model_class);
+  FQ_REQUIRE_POINTER(x);
+  FQ_SCRATCH(scratch);
+  double *unread = fq_vector(&scratch, fq_max(model->n_in, model->n_out));
+  FQ_TRY(fq_arena_status(&scratch));
+  const fq_model_kind *kind = model->kind;
+  if (kind->work_create || (v && !model->has_adjoint))
+    return solve(model, x, v, unread);
+  pthread_mutex_lock(&model->turn);
+  fdnnuq_status status = v               ? kind->adjoint(model, NULL, x, v, unread)
+                         : kind->forward ? kind->forward(model, NULL, x, unread)
+                                         : kind->batch(model, NULL, 1, x, unread);
+  pthread_mutex_unlock(&model->turn);
+  return status;
+}
+
 fdnnuq_status fdnnuq_dispatch_solve(fdnnuq_model *model, size_t worker, const double *x,
                                     const double *v, double *result) {
   fq_solve_context *context = fq_solve_context_here();
   size_t outer = context->worker;
   context->worker = worker;
-  fdnnuq_status status =
-      v ? fdnnuq_model_adjoint(model, x, v, result) : fdnnuq_model_eval(model, x, result);
+  fdnnuq_status status = result ? solve(model, x, v, result) : solve_for_status(model, x, v);
   context->worker = outer;
   return status;
 }

@@ -163,7 +163,7 @@ fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_set
   door->settings = *settings;
   door->progress = progress;
   door->asks = fq_is_ask_tell(model);
-  door->deadline = settings->max_seconds > 0 ? fq_seconds() + settings->max_seconds : 0;
+  fq_door_start_clock(door);
   /* Processes are forked first, so that they do not share the journal's lock. */
   fdnnuq_status status = hire(door);
   if (status == FDNNUQ_OK && (door->asks || settings->journal))
@@ -282,5 +282,6 @@ size_t fq_door_stored_count(const fq_door *door) {
 
 fdnnuq_status fq_door_stored(fq_door *door, size_t index, double *x, double *y) {
   FQ_REQUIRE(index < door->stored, "there is no stored solve %zu", index);
+  FQ_REQUIRE(door->journal, "the journal has been given back");
   return fq_journal_read_run(door->journal, index, x, y);
 }

@@ -3,6 +3,7 @@
  * of the state that the solver had when the run began. */
 #include "workers/board.h"
 #include <errno.h>
+#include <fdnnuq/ask_tell.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,6 +26,16 @@ typedef struct {
   pid_t *workers;
   sigset_t host_mask;
 } processes;
+
+static _Thread_local struct {
+  fdnnuq_fork_fn function;
+  void *user;
+} host_fork;
+
+void fdnnuq_set_fork(fdnnuq_fork_fn function, void *user) {
+  host_fork.function = function;
+  host_fork.user = user;
+}
 
 static void die_with(pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -186,7 +197,7 @@ static fdnnuq_status fork_parent(fq_crew *crew) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &self->host_mask);
   pid_t host = getpid();
-  pid_t parent = fork();
+  pid_t parent = host_fork.function ? host_fork.function(host_fork.user) : fork();
   int error = errno;
   pthread_mutex_unlock(&crew->model->idle_lock);
   if (parent == 0)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "numerics/linalg.h"
 #include "workers/ask_tell.h"
+#include "workers/fibre.h"
 #include <math.h>
 
 /* In seconds: the longest wait between polls, what it costs to hand a job to a thread and get it
@@ -11,6 +12,10 @@ static const double poll_interval = 0.05, handover = 30e-6, worthwhile_job = 500
 
 static fdnnuq_status out_of_time(const fq_door *door) {
   return FQ_FAIL(FDNNUQ_ERROR_STOPPED, "max_seconds=%g ended the run", door->settings.max_seconds);
+}
+
+void fq_door_start_clock(fq_door *door) {
+  door->deadline = door->settings.max_seconds > 0 ? fq_seconds() + door->settings.max_seconds : 0;
 }
 
 fdnnuq_status fq_door_poll(fq_door *door) {
@@ -244,6 +249,32 @@ static fdnnuq_status admit_request(fq_door *door) {
   return FDNNUQ_OK;
 }
 
+/* On a fibre the run waits here for the user's next call. Otherwise it unwinds, and that call
+ * replays it. */
+static fdnnuq_status await_answers(fq_door *door) {
+  fdnnuq_status status = fq_ask_tell_pose(door->model, door->first);
+  if (status != FDNNUQ_PENDING || !fq_fibre_here())
+    return status;
+  fq_ask_tell_leave(door->model);
+  door->journal = NULL;
+  FQ_TRY(fq_fibre_pause(fq_fibre_here()));
+  bool on_disk;
+  FQ_TRY(fq_ask_tell_enter(door->model, NULL, &door->journal, &on_disk));
+  fq_door_start_clock(door);
+  fq_task *waiting = door->first;
+  door->first = NULL;
+  door->queued = 0;
+  while (waiting) {
+    fq_task *task = waiting;
+    waiting = task->next;
+    if (task->guess)
+      fq_door_enqueue(door, task, false);
+    else
+      FQ_TRY(fq_door_admit(door, task, false));
+  }
+  return FDNNUQ_OK;
+}
+
 static fdnnuq_status answer(fq_door *door) {
   if (door->lost)
     return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "the workers have been lost");
@@ -256,8 +287,8 @@ static fdnnuq_status answer(fq_door *door) {
   }
   if (door->ahead.hinted_count)
     enqueue_hints(door);
-  if (door->asks && door->outstanding)
-    return fq_ask_tell_pose(door->model, door->first);
+  while (door->asks && door->outstanding)
+    FQ_TRY(await_answers(door));
   return run_queue(door);
 }
 

@@ -65,6 +65,9 @@ struct fq_door {
   size_t owed;        /* the runs that it may still need, which retries and guesses must leave */
 };
 
+/* max_seconds counts from now. */
+void fq_door_start_clock(fq_door *door);
+
 /* Answers a request, or stops every worker and says why not. */
 fdnnuq_status fq_door_serve(fq_door *door, const fq_request *request);
 

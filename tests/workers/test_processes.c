@@ -112,7 +112,23 @@ static void a_host_may_ignore_its_children(void **state) {
   assert_ptr_equal(signal(SIGCHLD, SIG_DFL), SIG_IGN);
 }
 
-TEST_MAIN(TEST(explanations_cross_from_the_process), TEST(chance_crashes_are_retried),
-          TEST(a_point_that_always_kills_stays_interrupted), TEST(retries_stay_within_the_budget),
+static int32_t counted_fork(void *forks) {
+  ++*(atomic_size_t *)forks;
+  return fork();
+}
+
+static void a_host_may_make_its_one_fork_itself(void **state) {
+  toy *solver = toy_create();
+  *solver = (toy){.edge = 1, .crash_every = 7};
+  atomic_size_t *forks = &toy_create()->started;
+  fdnnuq_set_fork(counted_fork, forks);
+  walk_in_processes(solver, "workers=2", FQ_INTERRUPTED, "");
+  fdnnuq_set_fork(NULL, NULL);
+  assert_int_equal(*forks, 1);
+}
+
+TEST_MAIN(TEST(a_host_may_make_its_one_fork_itself), TEST(explanations_cross_from_the_process),
+          TEST(chance_crashes_are_retried), TEST(a_point_that_always_kills_stays_interrupted),
+          TEST(retries_stay_within_the_budget),
           TEST(stopping_kills_a_hung_solve_and_does_not_journal_it),
           TEST(a_lost_parent_is_an_error), TEST(a_host_may_ignore_its_children))
