@@ -1,6 +1,6 @@
 project('fdnnuq', 'c', version: '0.1.0', meson_version: '>=1.0.0',
   default_options: ['c_std=c11', 'cpp_std=c++17', 'buildtype=debugoptimized', 'optimization=3',
-                    'warning_level=2'])
+                    'warning_level=2', 'pkgconfig.relocatable=true'])
 
 cc = meson.get_compiler('c')
 fs = import('fs')
@@ -13,17 +13,19 @@ add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', '
 public_include = include_directories('include')
 m_dep = cc.find_library('m')
 
-python_package = []
-
 subdir('lib')
 meson.override_dependency('fdnnuq', fdnnuq_dep)
-if meson.is_subproject() or get_option('wheel')
+if get_option('wheel')
+  subdir_done()
+endif
+subdir('pkgconfig')
+if meson.is_subproject()
   subdir_done()
 endif
 
 # Tests, examples and benchmarks all run in this environment. project_python is the Python that
 # the run scripts set up, with this build's package on its path.
-loaded_modules = get_variable('petsc_module', [])
+has_cpp = add_languages('cpp', required: false, native: false)
 project_python = find_program('.ci/python')
 project_env = {'FDNNUQ_SOURCE': meson.project_source_root(),
                'FDNNUQ_BUILD': meson.project_build_root(),

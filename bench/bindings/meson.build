@@ -1,0 +1,1 @@
+bench_cases += {'name': 'python_callback', 'script': files('callback.py')}

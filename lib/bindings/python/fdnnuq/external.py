@@ -1,0 +1,49 @@
+"""Models that run outside this process: executables and UM-Bridge servers."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import c
+from ._core import Array, ArrayLike, Handle, Option, Path, array, get, option_text, view
+from .models import Model
+
+
+class DryRun(NamedTuple):
+    listing: str  # a table of simulated against observed values
+    folder: str  # which is kept, and is yours to delete
+    simulated: Array
+
+
+class CommandModel(Model):
+    """Runs `argv... PARAMS RESULTS`, with no shell, in a fresh folder for each solve. With the
+    options `templates` and `instructions` the sizes may be left to those files."""
+
+    def __init__(
+        self, argv: Sequence[Path], n_in: int = 0, n_out: int = 0, **options: Option
+    ) -> None:
+        self._open(c.command_model_create, n_in, n_out, argv, option_text(options))
+
+    def dry_run(
+        self, x: ArrayLike, observed: ArrayLike | None = None, sd: ArrayLike | None = None
+    ) -> DryRun:
+        """Solve once at x, and keep the folder."""
+        given = {"observed": observed, "sd": sd}
+        data = [None if v is None else array(v, name, self.n_out) for name, v in given.items()]
+        run = Handle._create(c.command_dry_run, self, array(x, "x", self.n_in), *data)
+        listing, folder, simulated = get(c.dry_run_result, run)
+        return DryRun(listing, folder, view(simulated, self.n_out).copy())
+
+
+class UMBridgeModel(Model):
+    """A model served over UM-Bridge. `name` may be left out if the server has only one."""
+
+    def __init__(
+        self,
+        url: str,
+        name: str | None = None,
+        config: Mapping[str, Any] | None = None,
+        **options: Option,
+    ) -> None:
+        options["config"] = None if config is None else json.dumps(config)
+        self._open(c.umbridge_model_create, url, name, option_text(options))

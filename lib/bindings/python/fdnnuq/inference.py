@@ -1,0 +1,151 @@
+"""Problems, and the call that solves them."""
+
+import ctypes
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from . import c
+from ._core import Array, ArrayLike, Handle, Option, array, call, get, option_text
+from .errors import ArgumentError
+from .kernels import Kernel, Table
+from .likelihoods import GaussianNoise, Likelihood
+from .models import Adjoint, Forward, Model, as_model
+from .posterior import Posterior
+from .priors import PriorLike, as_prior
+from .progress import Progress, reporting
+from .runs import paired
+
+
+class Problem(Handle):
+    """A model, a prior and a likelihood, with whatever else helps to solve them.
+
+    `starts` has a row for each chain. `surrogate` is one that you trained, and `coarse` a cheap
+    version of the model. `runs` is the inputs and outputs (x, y) of solves that you already have.
+    """
+
+    def __init__(
+        self,
+        model: Model | Forward,
+        prior: PriorLike,
+        likelihood: Likelihood,
+        *,
+        starts: ArrayLike | None = None,
+        surrogate: Model | Forward | None = None,
+        coarse: Model | Forward | None = None,
+        runs: tuple[ArrayLike, ArrayLike] | None = None,
+        kernel: Kernel | None = None,
+    ) -> None:
+        self.prior = as_prior(prior)
+        n_in, n_out = self.prior.n_model, _outputs(model, likelihood)
+        self.model = as_model(model, n_in, n_out)
+        self._open(
+            c.problem_create, self.model, self.prior, likelihood._sized(self.prior.dim, n_out)
+        )
+        self._turn = threading.RLock()
+        if starts is not None:
+            points = array(np.atleast_2d(starts), "starts", None, self.prior.dim)
+            call(c.problem_set_starts, self, len(points), points)
+        if surrogate is not None:
+            self._set(c.problem_set_surrogate, as_model(surrogate, n_in, n_out))
+        if coarse is not None:
+            self._set(c.problem_set_coarse_model, as_model(coarse, n_in, n_out))
+        if runs is not None:
+            x, y = paired(runs[0], runs[1], n_in, n_out)
+            call(c.problem_add_runs, self, len(x), x, y)
+        if kernel is not None:
+            table = Table(kernel)
+            self._keep(*table.callbacks)
+            call(c.problem_set_kernel, self, table, None)
+
+    @contextmanager
+    def reporting(self, progress: Progress) -> Iterator[None]:
+        """Round a long call on this problem: shows its progress, and lets Ctrl-C stop it."""
+        with self._turn, reporting(progress) as callback:
+            kept = self._kept
+            try:
+                self._set(c.problem_set_progress, callback, None)
+                yield
+            finally:
+                c.problem_set_progress(self, None, None)
+                self._kept = kept
+
+    def infer(self, *, progress: Progress = None, **options: Option) -> Posterior:
+        """The posterior, as from `fdnnuq.infer`."""
+        with self.reporting(progress):
+            return Posterior._create(c.infer, self, option_text(options))
+
+    def log_posterior(self, x: ArrayLike) -> float:
+        """Log prior plus log likelihood, for one solve."""
+        return float(get(c.problem_log_posterior, self, array(x, "x", self.prior.dim)))
+
+    def log_likelihood(self, x: ArrayLike, y: ArrayLike) -> float:
+        """At parameters x and outputs y, without a solve."""
+        value = ctypes.c_double()
+        call(c.problem_log_likelihood, self, *self._point(x, y), value, None, None)
+        return value.value
+
+    def simulate(self, x: ArrayLike, y: ArrayLike, count: int = 1, seed: int = 0) -> Array:
+        """`count` data sets, by row, at parameters x and outputs y."""
+        data = np.empty((count, self.model.n_out))
+        call(c.problem_simulate, self, *self._point(x, y), seed, count, data)
+        return data
+
+    def _point(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+        return array(x, "x", self.prior.dim), array(y, "y", self.model.n_out)
+
+
+def _outputs(model: Model | Forward, likelihood: Likelihood) -> int:
+    if isinstance(model, Model):
+        return model.n_out
+    if likelihood.n_out is None:
+        raise ArgumentError("the number of outputs is unknown: give the likelihood n_out=")
+    return likelihood.n_out
+
+
+def infer(
+    forward: Model | Forward,
+    prior: PriorLike,
+    data: ArrayLike | Likelihood,
+    noise_sd: ArrayLike | str | None = None,
+    *,
+    adjoint: Adjoint | None = None,
+    vectorised: bool = False,
+    thread_safe: bool | None = None,
+    kernel: Kernel | str | None = None,
+    progress: Progress = None,
+    **options: Any,
+) -> Posterior:
+    """The posterior of the parameters of `forward`, given noisy data.
+
+    `forward` is a Model, or a function from an array of parameters to the outputs, for which
+    `adjoint`, `vectorised` and `thread_safe` are as in Model. `prior` maps names to distributions.
+    `data` and `noise_sd` are as in GaussianNoise, or `data` is any Likelihood. The other keywords
+    are Problem's and the options of fdnnuq_infer, such as seed, workers and journal.
+
+    If the posterior fails a check, this raises UnreliableError, whose `result` it is. An exception
+    in the model, or Ctrl-C, stops the run and is raised here, with a `result` if there were draws.
+    """
+    if isinstance(data, Likelihood):
+        if noise_sd is not None:
+            raise ArgumentError("noise_sd cannot be given with a likelihood, which has its own")
+        likelihood = data
+    elif noise_sd is None:
+        raise ArgumentError("noise_sd is missing: give a number, an array or a parameter's name")
+    else:
+        likelihood = GaussianNoise(data, noise_sd, allow_missing=options.pop("allow_missing", None))
+    prior = as_prior(prior)
+    if not isinstance(forward, Model):
+        sizes = prior.n_model, _outputs(forward, likelihood)
+        forward = Model(
+            forward, *sizes, adjoint=adjoint, vectorised=vectorised, thread_safe=thread_safe
+        )
+    elif adjoint or vectorised or thread_safe is not None:
+        raise ArgumentError("adjoint, vectorised and thread_safe go with a function, not a Model")
+    parts = {key: options.pop(key, None) for key in ("starts", "surrogate", "coarse", "runs")}
+    own, named = (kernel, None) if isinstance(kernel, Kernel) else (None, kernel)
+    problem = Problem(forward, prior, likelihood, kernel=own, **parts)
+    return problem.infer(progress=progress, kernel=named, **options)
