@@ -112,9 +112,10 @@ static fdnnuq_status climb(const checker *check, ladder *steps, int rung) {
 /* The rung above shows the curvature. Each rung below has RATIO times more rounding error than the
  * last, so every one of them measures it, and they are unlikely all to be lucky. */
 static double spread_at(const difference *rungs, int rung) {
-  double spread = fabs(rungs[rung].slope - rungs[rung + 1].slope), weight = 1;
-  for (int below = rung - 1; below >= 0; below--, weight /= RATIO)
-    spread = fmax(spread, weight * fabs(rungs[rung].slope - rungs[below].slope));
+  double spread = fabs(rungs[rung].slope - rungs[rung + 1].slope);
+  for (int below = rung - 1; below >= 0; below--)
+    spread =
+        fmax(spread, fabs(rungs[rung].slope - rungs[below].slope) / pow(RATIO, rung - 1 - below));
   return spread / rungs[rung].size;
 }
 
