@@ -9,7 +9,8 @@ parts = {'fortran': 'The Fortran module of libfdnnuq', 'mpi': 'libfdnnuq over MP
 foreach part, description : parts
   if is_variable('libfdnnuq_' + part)
     pkgconfig.generate(name: 'fdnnuq-' + part, description: description, requires: 'fdnnuq',
-      libraries: ['-L${libdir}', '-lfdnnuq_' + part], subdirs: part == 'fortran' ? 'fdnnuq/fortran' : '.')
+      libraries: ['-L${libdir}', '-lfdnnuq_' + part],
+      subdirs: part == 'fortran' ? 'fdnnuq/fortran' : '.')
     meson.override_dependency('fdnnuq-' + part, get_variable('fdnnuq_@0@_dep'.format(part)))
   endif
 endforeach

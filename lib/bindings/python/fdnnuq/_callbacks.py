@@ -3,7 +3,10 @@
 import contextlib
 import ctypes
 import functools
+import io
+import os
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Collection, Iterator
@@ -101,6 +104,30 @@ def _restore(number: int, wrapped: object, handler: Callable[..., Any]) -> None:
         signal.signal(number, handler)
 
 
+def _fork() -> int:
+    """For processes=True. A fork in C could come while another thread holds the GIL."""
+    streams = [each for each in (sys.stdout, sys.stderr) if isinstance(each, io.TextIOWrapper)]
+    for stream in streams:
+        stream.flush()
+    if not (child := os.fork()):
+        for stream in streams:
+            stream.reconfigure(line_buffering=True)  # a worker ends without flushing
+    return child
+
+
+_FORK = Callback(c.fork_fn, _fork)
+
+
+@contextlib.contextmanager
+def _hosting(errors: list[BaseException]) -> Iterator[None]:
+    with _defer_signals(errors):
+        try:
+            c.set_fork(_FORK, None)
+            yield
+        finally:
+            c.set_fork(None, None)
+
+
 def run_with(
     callbacks: Collection[Callback], function: Callable[[], int]
 ) -> tuple[int, BaseException | None]:
@@ -108,7 +135,7 @@ def run_with(
     errors: list[BaseException] = []
     outer, _thread.errors = _thread.errors, errors
     try:
-        with _defer_signals(errors) if outer is None else contextlib.nullcontext():
+        with _hosting(errors) if outer is None else contextlib.nullcontext():
             status = function()
     finally:
         _thread.errors = outer
