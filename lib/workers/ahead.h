@@ -11,7 +11,7 @@ typedef struct fq_task {
   double *result;
   struct fq_guess *guess; /* NULL if the caller asked for it */
   size_t index;           /* its row in the caller's request */
-  size_t attempts;
+  size_t interruptions, failures;
   bool counted; /* a further run of it is a retry */
   bool alone;   /* it must have a job to itself */
 } fq_task;

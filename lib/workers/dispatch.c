@@ -66,10 +66,11 @@ static fdnnuq_status solve_for_status(fdnnuq_model *model, const double *x, cons
 fdnnuq_status fdnnuq_dispatch_solve(fdnnuq_model *model, size_t worker, const double *x,
                                     const double *v, double *result) {
   fq_solve_context *context = fq_solve_context_here();
-  size_t outer = context->worker;
-  context->worker = worker;
+  fq_solve_context outer = *context;
+  atomic_bool never = false; /* shows the model that it is in a run */
+  *context = (fq_solve_context){.worker = worker, .abandon = &never};
   fdnnuq_status status = result ? solve(model, x, v, result) : solve_for_status(model, x, v);
-  context->worker = outer;
+  *context = outer;
   return status;
 }
 

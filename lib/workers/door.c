@@ -1,6 +1,7 @@
 #include "workers/door.h"
 
 #include "base/text.h"
+#include "model/external/command.h"
 #include "numerics/linalg.h"
 #include "workers/ask_tell.h"
 #include "workers/schedule.h"
@@ -162,6 +163,7 @@ fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_set
   door->model = fdnnuq_retain(model);
   door->settings = *settings;
   door->progress = progress;
+  door->reruns = fq_command_retries(model);
   door->asks = fq_is_ask_tell(model);
   fq_door_start_clock(door);
   /* Processes are forked first, so that they do not share the journal's lock. */

@@ -38,6 +38,7 @@ struct fq_door {
   fq_door_counts counts;
   fq_first_reason failure, interruption;
   size_t width;    /* how many points can be solved in the time of one */
+  size_t reruns;   /* how often a failed solve is tried again, which only an executable asks */
   size_t reserved; /* of the budget, for the check solve */
 
   fq_journal *journal; /* may be NULL */

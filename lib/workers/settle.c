@@ -82,6 +82,18 @@ static fdnnuq_status write_down(fq_door *door, const fq_task *task, fdnnuq_statu
   return fq_journal_append(door->journal, &record, true);
 }
 
+/* If the budget forbids it, the task ends as it is. That is not written down, so a run with a
+ * larger budget tries again. */
+static fdnnuq_status retry(fq_door *door, fq_task *task, fdnnuq_status status,
+                           const char *message) {
+  if (fq_door_remaining(door) <= door->owed)
+    return settle(door, task, status, NULL, message);
+  door->owed++;
+  task->alone = true;
+  fq_door_enqueue(door, task, true);
+  return FDNNUQ_OK;
+}
+
 /* The signal that ends a job often reaches its solvers first, so the progress callback is asked
  * once more before an interruption is taken as final. */
 static fdnnuq_status retry_or_give_up(fq_door *door, fq_task *task, const char *message,
@@ -91,14 +103,9 @@ static fdnnuq_status retry_or_give_up(fq_door *door, fq_task *task, const char *
   if (door->progress)
     door->progress->reported_at = -INFINITY;
   FQ_TRY(fq_door_poll(door));
-  if (!shared && task->attempts++ >= door->settings.retries) {
-    FQ_TRY(write_down(door, task, FDNNUQ_ERROR_INTERRUPTED, NULL, message));
-  } else if (fq_door_remaining(door) > door->owed) {
-    door->owed++;
-    task->alone = true;
-    fq_door_enqueue(door, task, true);
-    return FDNNUQ_OK;
-  }
+  if (shared || task->interruptions++ < door->settings.retries)
+    return retry(door, task, FDNNUQ_ERROR_INTERRUPTED, message);
+  FQ_TRY(write_down(door, task, FDNNUQ_ERROR_INTERRUPTED, NULL, message));
   return settle(door, task, FDNNUQ_ERROR_INTERRUPTED, NULL, message);
 }
 
@@ -109,6 +116,8 @@ static bool is_verdict(fdnnuq_status status) {
 /* Hands over a result that has been written down, if it is one to write. */
 static fdnnuq_status deliver(fq_door *door, fq_task *task, fdnnuq_status status,
                              const double *result, const char *message, bool shared) {
+  if (status == FDNNUQ_NO_SOLUTION && task->failures++ < door->reruns)
+    return retry(door, task, status, message);
   if (is_verdict(status))
     return settle(door, task, status, result, message);
   if (status == FDNNUQ_ERROR_INTERRUPTED)
@@ -145,8 +154,8 @@ static fdnnuq_status keep_guess(fq_door *door, fq_guess *guess, fdnnuq_status st
 
 fdnnuq_status fq_door_conclude(fq_door *door, fq_task *task, fdnnuq_status status,
                                const double *result, const char *message, bool shared) {
-  fdnnuq_status written =
-      is_verdict(status) ? write_down(door, task, status, result, message) : FDNNUQ_OK;
+  bool final = status == FDNNUQ_OK || (is_verdict(status) && task->failures >= door->reruns);
+  fdnnuq_status written = final ? write_down(door, task, status, result, message) : FDNNUQ_OK;
   if (task->guess)
     FQ_TRY(keep_guess(door, task->guess, status, result, message, shared));
   else

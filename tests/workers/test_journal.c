@@ -33,15 +33,6 @@ static fq_door_counts sit(const bench *b, uint64_t run, uint64_t steps, const ch
   return counts;
 }
 
-static size_t count_runs(const char *path) {
-  fdnnuq_runs *runs;
-  size_t count;
-  assert_ok(fdnnuq_runs_open(&runs, path));
-  assert_ok(fdnnuq_runs_sizes(runs, &count, NULL, NULL));
-  fdnnuq_release(runs);
-  return count;
-}
-
 static size_t slurp(const char *path, char *bytes, size_t most) {
   FILE *file = fopen(path, "rb");
   assert_non_null(file);

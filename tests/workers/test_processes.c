@@ -2,6 +2,7 @@
 #include "walk.h"
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -127,8 +128,26 @@ static void a_host_may_make_its_one_fork_itself(void **state) {
   assert_int_equal(*forks, 1);
 }
 
-TEST_MAIN(TEST(a_host_may_make_its_one_fork_itself), TEST(explanations_cross_from_the_process),
-          TEST(chance_crashes_are_retried), TEST(a_point_that_always_kills_stays_interrupted),
-          TEST(retries_stay_within_the_budget),
+static void reruns_of_an_executable_are_charged(void **state) {
+  const char *log = fresh_path();
+  const char *argv[] = {"/bin/sh", "-c", "echo >> \"$0\"; exit 1", log, NULL};
+  fdnnuq_model *model;
+  assert_ok(fdnnuq_command_model_create(&model, TOY_IN, TOY_OUT, argv, "retries=2 keep_failed=0"));
+  fq_door *door;
+  assert_ok(open_door(&door, model, "workers=2 max_solves=11", 0, NULL));
+  assert_ok(walk(door, 0, 1, 2, -1, FQ_FAILED));
+  assert_int_equal(fq_door_count(door).retried, 4);
+  assert_ok(walk(door, 1, 2, 2, -1, FQ_FAILED));
+  assert_int_equal(fq_door_count(door).failed, 4);
+  fq_door_close(door);
+  struct stat facts;
+  assert_int_equal(stat(log, &facts), 0);
+  assert_int_equal(facts.st_size, 11);
+  fdnnuq_release(model);
+}
+
+TEST_MAIN(TEST(reruns_of_an_executable_are_charged), TEST(a_host_may_make_its_one_fork_itself),
+          TEST(explanations_cross_from_the_process), TEST(chance_crashes_are_retried),
+          TEST(a_point_that_always_kills_stays_interrupted), TEST(retries_stay_within_the_budget),
           TEST(stopping_kills_a_hung_solve_and_does_not_journal_it),
           TEST(a_lost_parent_is_an_error), TEST(a_host_may_ignore_its_children))

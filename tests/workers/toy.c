@@ -80,3 +80,12 @@ const char *fresh_path(void) {
   (void)snprintf(path, sizeof path, "%s", scratch_path(text("my run é %d", made++)));
   return path;
 }
+
+size_t count_runs(const char *path) {
+  fdnnuq_runs *runs;
+  size_t count;
+  assert_ok(fdnnuq_runs_open(&runs, path));
+  assert_ok(fdnnuq_runs_sizes(runs, &count, NULL, NULL));
+  fdnnuq_release(runs);
+  return count;
+}

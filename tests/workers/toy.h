@@ -36,4 +36,7 @@ const char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A path in the scratch folder at which there is no file. Good until the next call. */
 const char *fresh_path(void);
 
+/* The number of runs in a journal. */
+size_t count_runs(const char *path);
+
 #endif
