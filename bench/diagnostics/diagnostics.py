@@ -61,7 +61,9 @@ def summarise(draws: Array) -> None:
 
     def run_ours() -> None:
         posterior, text = ctypes.c_void_p(), ctypes.c_char_p()
-        call("fdnnuq_posterior_from_draws", ctypes.byref(posterior), *draws.shape, draws, None, None)
+        call(
+            "fdnnuq_posterior_from_draws", ctypes.byref(posterior), *draws.shape, draws, None, None
+        )
         call("fdnnuq_posterior_summary", posterior, ctypes.byref(text), None)
         library.fdnnuq_release(posterior)
 
