@@ -3,6 +3,13 @@
 
 #include <petscsys.h>
 
+/* Finalising strands Open MPI's own memory, and that of PETSc objects which are still alive. The
+ * other programs here look for leaks. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) {
+  return 1;
+}
+
 static const double point[] = {4, 2.5};
 static double u[16];
 

@@ -79,12 +79,27 @@ static void end_mpi(int exit_status, void *unused) {
     MPI_Finalize();
 }
 
+/* Defined in a host that runs under LeakSanitizer. */
+extern void __lsan_disable(void) __attribute__((weak));
+extern void __lsan_enable(void) __attribute__((weak));
+
+/* Open MPI loses a few bytes as it starts, which would fail such a host's own leak checks. */
+static bool initialise_mpi(void) {
+  int provided = 0;
+  if (__lsan_disable)
+    __lsan_disable();
+  int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+  if (__lsan_enable)
+    __lsan_enable();
+  return code == MPI_SUCCESS;
+}
+
 static PetscErrorCode start_mpi(bool launched) {
-  int started = 0, provided = 0;
+  int started = 0;
   MPI_Initialized(&started);
   if (started)
     return 0;
-  if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided) != MPI_SUCCESS)
+  if (!initialise_mpi())
     return PETSC_ERR_MPI;
   mpi_owner = getpid();
   return launched && on_exit(end_mpi, NULL) ? PETSC_ERR_MEM : 0;
