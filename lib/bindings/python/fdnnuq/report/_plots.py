@@ -90,7 +90,7 @@ def marginals(draws: Array, prior: Array | None) -> Iterator[str]:
     """For each parameter: the posterior close up, and beside it on the prior's scale."""
     figure = Figure(figsize=(4.2, 1.25))
     figure.subplots_adjust(left=0.05, right=0.95, bottom=0.29, top=0.98, wspace=0.22)
-    panels = np.atleast_1d(figure.subplots(1, 1 if prior is None else 2))
+    panels = figure.subplots(1, 1 if prior is None else 2, squeeze=False)[0]
     for axes in panels:
         axes.set(ylim=(0, 1.02), yticks=[])
         axes.spines["left"].set_visible(False)
@@ -192,7 +192,7 @@ def fit(simulated: Array, data: Array | None, names: Sequence[str] | None) -> st
     low, median, high = np.quantile(simulated[:, index], [0.05, 0.5, 0.95], axis=0)
     few = len(index) <= 100
     figure = Figure(figsize=(9.5, 2.8 if data is None else 4.4), layout="constrained")
-    panels = np.atleast_1d(figure.subplots(1 if data is None else 2, sharex=True))
+    panels = figure.subplots(1 if data is None else 2, sharex=True, squeeze=False)[:, 0]
     bar = {"color": POSTERIOR, "alpha": 0.35, "lw": 4 if few else 1, "rasterized": not few}
     dot = {"ls": "", "marker": "o", "ms": 4 if few else 1.8, "mew": 0, "rasterized": not few}
     panels[0].vlines(index, low, high, label="90% interval", **bar)
@@ -207,5 +207,7 @@ def fit(simulated: Array, data: Array | None, names: Sequence[str] | None) -> st
     panels[-1].set_xlabel("output")
     panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if names and len(index) <= 30:
-        panels[-1].set_xticks(index, [_short(names[i]) for i in index], rotation=45, ha="right")
+        panels[-1].set_xticks(
+            index, [_short(names[i]) for i in index.tolist()], rotation=45, ha="right"
+        )
     return _url(figure)
