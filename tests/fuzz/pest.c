@@ -13,7 +13,7 @@ static bool accepted(fdnnuq_status status, fdnnuq_status refusal) {
 /* A numeral fits, has a point, and is right to at least one digit. */
 static bool set_numeral(fq_numeral *numeral, double value) {
   if (!fq_numeral_set(numeral, value)) {
-    HOLDS(numeral->width < 8);
+    HOLDS(numeral->width < 8 || fabs(value) > 1e308);
     return false;
   }
   HOLDS(strlen(numeral->chars) <= numeral->width && strchr(numeral->chars, '.'));

@@ -1,6 +1,7 @@
 external_support = files('workbench.c')
 mock_server = files('mock_server.c')
 test_programs += [
+  {'name': 'decimal', 'sources': files('test_decimal.c'), 'internal': true},
   {'name': 'command_formats', 'sources': [files('test_formats.c'), external_support]},
   {'name': 'command_pest', 'sources': [files('test_pest.c'), external_support]},
   {'name': 'command_process', 'sources': [files('test_process.c'), external_support],
