@@ -46,6 +46,10 @@ static fdnnuq_status read_real(const fq_option *option, const char *text, double
 
 /* Plain digits are read exactly, since a seed may need all 64 bits. 1e6 is a whole number too. */
 static fdnnuq_status read_integer(const fq_option *option, const char *text, size_t *value) {
+  if (strcmp(option->preset, "auto") == 0 && strcmp(text, "auto") == 0) {
+    *value = FQ_AUTO;
+    return FDNNUQ_OK;
+  }
   double real;
   FQ_TRY(read_real(option, text, &real));
   char *end;

@@ -7,6 +7,9 @@
 /* The member that an option fills is a size_t, double, bool, int or const char *, in turn. */
 typedef enum { FQ_INTEGER, FQ_REAL, FQ_FLAG, FQ_CHOICE, FQ_TEXT } fq_option_type;
 
+/* The value of an integer option that is "auto", which one with that default may be. */
+#define FQ_AUTO SIZE_MAX
+
 typedef struct fq_option {
   const char *key;
   fq_option_type type;

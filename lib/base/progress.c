@@ -21,6 +21,8 @@ static fdnnuq_status report(fq_progress *progress, bool due) {
 }
 
 fdnnuq_status fq_progress_poll(fq_progress *progress) {
+  if (progress && progress->deadline > 0 && fq_seconds() >= progress->deadline)
+    return FQ_FAIL(FDNNUQ_ERROR_STOPPED, "the time allowed by max_seconds ran out");
   if (!progress || !progress->report)
     return FDNNUQ_OK;
   return report(progress, progress->solves >= progress->reported_solves + 64 ||

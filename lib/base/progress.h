@@ -12,6 +12,7 @@ typedef struct fq_progress {
   double fraction;
   uint64_t solves;
   char note[200];
+  double deadline; /* on the clock of fq_seconds, or 0 for none */
   bool cancelled;
   uint64_t reported_solves;
   double reported_at;

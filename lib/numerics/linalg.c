@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <stdlib.h>
 
 /* The link wraps OpenBLAS's reading of OPENBLAS_NUM_THREADS, so the private copy starts no threads
  * and leaves the host's copy alone. */
@@ -107,4 +108,18 @@ fdnnuq_status fq_svd(size_t rows, size_t columns, double *a, double *u, double *
                                      (int)columns, values, vt, (int)columns, u, (int)k, work,
                                      (int)reals, integer_work),
                  "a singular value decomposition did not converge");
+}
+
+static int by_value(const void *a, const void *b, void *context) {
+  const double *values = context;
+  size_t i = *(const size_t *)a;
+  size_t j = *(const size_t *)b;
+  return values[i] != values[j] ? (values[i] > values[j]) - (values[i] < values[j])
+                                : (i > j) - (i < j);
+}
+
+void fq_order_by(size_t count, const double *values, size_t *order) {
+  for (size_t i = 0; i < count; i++)
+    order[i] = i;
+  qsort_r(order, count, sizeof *order, by_value, (void *)values);
 }

@@ -43,10 +43,25 @@ static inline void fq_scale(size_t n, double alpha, double *x) {
     x[i] *= alpha;
 }
 
+static inline void fq_swap(size_t n, double *a, double *b) {
+  for (size_t i = 0; i < n; i++) {
+    double held = a[i];
+    a[i] = b[i];
+    b[i] = held;
+  }
+}
+
 /* difference = a - b */
 static inline void fq_subtract(size_t n, const double *a, const double *b, double *difference) {
   for (size_t i = 0; i < n; i++)
     difference[i] = a[i] - b[i];
+}
+
+/* Writes the columns x rows transpose of A. */
+static inline void fq_transpose(size_t rows, size_t columns, const double *a, double *transposed) {
+  for (size_t i = 0; i < rows; i++)
+    for (size_t j = 0; j < columns; j++)
+      transposed[j * rows + i] = a[i * columns + j];
 }
 
 /* C = alpha op(A) op(B) + beta C, for packed matrices. C is m x n, and k is the inner size.
@@ -70,6 +85,9 @@ fdnnuq_status fq_eigen(size_t n, double *a, double *values);
 /* The thin decomposition A = U diag(values) Vt, destroying A. With k = min(rows, columns), U is
  * rows x k and Vt is k x columns. Either may be NULL. */
 fdnnuq_status fq_svd(size_t rows, size_t columns, double *a, double *u, double *values, double *vt);
+
+/* Fills `order` with the indices of `values`, from the least. Ties keep their order. */
+void fq_order_by(size_t count, const double *values, size_t *order);
 
 /* The name of the BLAS kernels in use, on which the last bits of results depend. */
 const char *fq_blas_name(void);
