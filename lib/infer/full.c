@@ -1,0 +1,104 @@
+/* method=full: chains on the true model. */
+#include "infer/run.h"
+
+#include "mcmc/kernels.h"
+#include "numerics/linalg.h"
+#include <math.h>
+
+static const fdnnuq_kernel *choose_kernel(const fq_run *run) {
+  const fdnnuq_problem *problem = run->problem;
+  const fdnnuq_kernel *given = fq_run_given_kernel(run);
+  bool has_gradient = problem->model->has_adjoint && problem->has_gradient;
+  if (given && (has_gradient || !(given->flags & FDNNUQ_KERNEL_USES_GRADIENT)))
+    return given;
+  size_t dim = problem->prior->dim;
+  return has_gradient && dim > 6 ? &fq_inf_hmc : dim <= 20 ? &fq_am : &fq_pcn;
+}
+
+static size_t start_of(const fq_run *run, size_t chain) {
+  return run->settings.chains >= FQ_MANY_CHAINS ? chain % FQ_SUPERCHAINS : chain;
+}
+
+static fdnnuq_status start_as_given(fq_run *run, fq_chains *chains) {
+  const fdnnuq_problem *problem = run->problem;
+  FQ_TRY(fq_solve_starts(&run->truth));
+  for (size_t i = 0; i < chains->walkers; i++) {
+    size_t start = start_of(run, i / chains->plan.rungs) % problem->n_starts;
+    fq_copy(chains->dim, problem->starts + start * chains->dim, chains->z + i * chains->dim);
+  }
+  return fq_chains_place(chains, true);
+}
+
+/* Each chain starts at a draw from its mode's Laplace approximation, pulled back towards the mode
+ * for as long as the truth finds it absurd. */
+static fdnnuq_status start_near_modes(fq_run *run, fq_chains *chains) {
+  static const double reach[] = {1, 0.5, 0.1, 0};
+  size_t dim = chains->dim;
+  fq_fill(chains->walkers, INFINITY, chains->misfit);
+  for (size_t k = 0; k < FQ_COUNT(reach); k++) {
+    bool settled = true;
+    for (size_t i = 0; i < chains->walkers; i++) {
+      size_t start = start_of(run, i / chains->plan.rungs);
+      const fq_mode *home = fq_run_home(run, start);
+      double *z = chains->z + i * dim;
+      if (fq_potential(dim, z, chains->misfit[i]) < home->potential + 10 + (double)dim)
+        continue;
+      settled = false;
+      fdnnuq_random random = fq_random_stream(run->settings.seed, "starts", start);
+      fq_random_normals(&random, dim, z);
+      fq_scale(dim, reach[k], z);
+      fq_gaussian_colour(&home->laplace, z, z);
+    }
+    if (settled)
+      break;
+    FQ_TRY(fq_chains_place(chains, true));
+  }
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
+  const fq_settings *settings = &run->settings;
+  fq_chains *chains = sampler->chains;
+  bool on_prior = settings->reference == FQ_REFERENCE_PRIOR;
+  fq_warmup plan = {.first_window = fq_max(settings->warmup / 16, 16),
+                    .most_steps = settings->warmup,
+                    .refit = !on_prior,
+                    .tune_jumps = fq_run_jumps(run),
+                    .step = fq_sampler_step,
+                    .context = sampler};
+  if (settings->warmup == FQ_AUTO) {
+    plan.first_window = fq_max(128 / settings->chains, 8);
+    plan.most_steps = settings->draws == FQ_AUTO ? 1 << 30 : fq_max(settings->draws, 200);
+    /* A window worth 50 draws has also given each chain some. The last costs half of warm-up. */
+    plan.ess = fmax(50, 4 * (double)settings->chains);
+    plan.most_evaluations = (double)fq_door_remaining(run->truth.door) / 12;
+  }
+  FQ_EXPLORATION seen = {0};
+  fq_mixture reference = on_prior ? chains->references[0] : run->reference;
+  uint64_t first = chains->step;
+  FQ_TRY(fq_warm_up(&run->arena, chains, &plan, &reference, &seen.trace));
+  run->reference = reference;
+  run->record.warmup = chains->step - first;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_run_full(fq_run *run) {
+  const fq_settings *settings = &run->settings;
+  bool on_prior = settings->reference == FQ_REFERENCE_PRIOR;
+  bool as_given = on_prior && run->problem->n_starts > 0;
+  if (!as_given && run->modes.count == 0)
+    FQ_TRY(fq_run_locate(run));
+  FQ_TRY(fq_run_enter(run, FQ_STAGE_WARMUP));
+  FQ_SCRATCH(scratch);
+  fq_sampler sampler = {.run = run};
+  run->kernel = choose_kernel(run);
+  FQ_TRY(fq_run_chains(run, &scratch, fq_truth_target(&run->truth), settings->chains,
+                       settings->replicas, "full", &sampler.chains));
+  if (!on_prior)
+    FQ_TRY(fq_chains_set_reference(&run->arena, sampler.chains, run->reference));
+  FQ_TRY(as_given ? start_as_given(run, sampler.chains) : start_near_modes(run, sampler.chains));
+  FQ_TRY(fq_lookahead_create(&scratch, &sampler));
+  FQ_TRY(warm_up(run, &sampler));
+  bool halted;
+  return fq_sample_until_done(&sampler, 1, &halted);
+}

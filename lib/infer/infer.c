@@ -1,0 +1,74 @@
+#include <fdnnuq/infer.h>
+
+#include "infer/run.h"
+#include <math.h>
+
+static void close_run(fq_run **pointer) {
+  fq_run *run = *pointer;
+  if (!run)
+    return;
+  fq_door_close(run->truth.door);
+  fq_pool_free(run->pool);
+  fdnnuq_release(run->emulator);
+  fq_arena_free(&run->truth.arena);
+  fq_arena_free(&run->record.arena);
+  fq_arena_free(&run->arena);
+}
+
+static bool has_only_runs(const fq_run *run) {
+  fq_surrogate_parts parts;
+  return run->settings.surrogate_noise && fq_surrogate_open(run->problem->model, &parts);
+}
+
+static fdnnuq_status open_run(fq_run *run, const char *options) {
+  const fdnnuq_problem *problem = run->problem;
+  FQ_TRY(fq_run_configure(run, options));
+  /* A surrogate's evaluations are not solves, so no budget binds them. */
+  if (has_only_runs(run))
+    FQ_TRY(fq_options_parse(NULL, &fq_door_options, &run->door_settings, &run->arena));
+  run->progress = (fq_progress){.report = problem->progress, .user = problem->progress_user};
+  run->truth.problem = problem;
+  run->snapshot_at = fq_seconds() + 1;
+  fq_run_stat(run, "surrogate_error", 0);
+  FQ_TRY(fq_door_open(&run->truth.door, problem->model, &run->door_settings,
+                      fq_run_fingerprint(run), &run->progress));
+  return fq_pool_create(&run->pool, fq_min(run->door_settings.workers, fq_processors()));
+}
+
+static fdnnuq_status sample(fq_run *run) {
+  static fdnnuq_status (*const methods[])(fq_run *) = {fq_run_exact, fq_run_surrogate, fq_run_full};
+  FQ_TRY(has_only_runs(run) ? fq_run_stored(run) : methods[run->settings.method](run));
+  return run->settings.evidence ? fq_run_evidence(run) : FDNNUQ_OK;
+}
+
+/* A run that ends early still hands over the draws that it has. */
+static fdnnuq_status salvage(fq_run *run, fdnnuq_status status) {
+  if (status >= 0 || status == FDNNUQ_ERROR_MEMORY || run->record.length == 0)
+    return status;
+  if (status == FDNNUQ_ERROR_BUDGET)
+    fq_run_note(run, FDNNUQ_VERDICT_BUDGET, "The run used up max_solves=%zu.",
+                run->door_settings.max_solves);
+  else
+    fq_run_note(run, FDNNUQ_VERDICT_STOPPED, "The run ended early: %s.", fdnnuq_last_error());
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_infer(fdnnuq_posterior **out, fdnnuq_problem *problem, const char *options) {
+  FQ_REQUIRE_OUT(out);
+  FQ_REQUIRE_HANDLE(problem, &fq_problem_class);
+  FQ_SCRATCH(scratch);
+  fq_run *run __attribute__((cleanup(close_run))) = FQ_NEW(&scratch, fq_run, 1);
+  FQ_TRY(fq_arena_status(&scratch));
+  run->problem = problem;
+  FQ_TRY(open_run(run, options));
+  FQ_TRY(salvage(run, sample(run)));
+  FQ_OWNED fdnnuq_posterior *posterior = NULL;
+  FQ_TRY(fq_run_posterior(run, &posterior));
+  if (run->settings.output && fdnnuq_posterior_write(posterior, run->settings.output) != FDNNUQ_OK)
+    fq_posterior_flag(posterior, FDNNUQ_VERDICT_UNFINISHED,
+                      "The file was not brought up to date: %s.", fdnnuq_last_error());
+  fdnnuq_status status = fq_posterior_status(posterior);
+  if (status >= 0)
+    *out = fdnnuq_retain(posterior);
+  return status;
+}

@@ -1,0 +1,70 @@
+/* The first stage of a run: finding where the posterior is. */
+#include "infer/run.h"
+
+#include "base/text.h"
+#include "numerics/linalg.h"
+#include <math.h>
+
+/* Searches on the coarse model, and then solves once at each mode that it has. */
+static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan) {
+  fdnnuq_problem coarse = *run->problem;
+  coarse.model = run->problem->coarse;
+  fq_door_settings settings;
+  FQ_TRY(fq_options_parse(NULL, &fq_door_options, &settings, &run->arena));
+  fq_truth rough = {.problem = &coarse};
+  FQ_TRY(fq_door_open(&rough.door, coarse.model, &settings, 0, NULL));
+  /* Its errors may weigh the modes quite wrongly. */
+  plan.margin *= 4;
+  plan.thrifty = false;
+  fdnnuq_status status = fq_search(&run->arena, &rough, &plan, &run->modes);
+  run->base_runs += fq_truth_spent(&rough);
+  fq_door_close(rough.door);
+  fq_arena_free(&rough.arena);
+  if (status != FDNNUQ_OK)
+    return FQ_FAIL(status, "in the coarse model: %s", fdnnuq_last_error());
+  FQ_TRY(fq_solve_starts(&run->truth));
+  for (fq_mode *mode = run->modes.each; mode < run->modes.each + run->modes.count; mode++) {
+    double misfit;
+    FQ_TRY(fq_truth_solve_and_keep(&run->truth, 1, mode->at.z, &misfit, false));
+    if (!isfinite(misfit))
+      return fq_search(&run->arena, &run->truth, &plan, &run->modes);
+    fq_copy(run->problem->model->n_out, run->truth.archive[run->truth.count - 1].y, mode->at.y);
+    mode->potential += misfit - mode->at.misfit;
+    mode->log_mass -= misfit - mode->at.misfit;
+    mode->at.misfit = misfit;
+  }
+  run->modes.no_effect = NULL;
+  return FDNNUQ_OK;
+}
+
+static bool budget_is_tight(const fq_run *run) {
+  return (double)run->door_settings.max_solves < fq_sampling_cost(run, 0) + 400;
+}
+
+fdnnuq_status fq_run_locate(fq_run *run) {
+  const fq_settings *settings = &run->settings;
+  fq_search_plan plan = {.seed = settings->seed,
+                         .starts = settings->starts,
+                         .thrifty = settings->method == FQ_METHOD_SURROGATE || budget_is_tight(run),
+                         .share = 0.4,
+                         .margin = 12};
+  FQ_TRY(fq_run_enter(run, FQ_STAGE_SEARCH));
+  FQ_TRY(fq_truth_import(&run->truth));
+  if (run->problem->coarse && settings->method != FQ_METHOD_FULL && settings->refine)
+    FQ_TRY(search_coarse(run, plan));
+  else
+    FQ_TRY(fq_search(&run->arena, &run->truth, &plan, &run->modes));
+  run->reference = run->modes.mixture;
+  fq_run_stat(run, "modes", (double)run->modes.count);
+  if (run->modes.doubt)
+    fq_run_note(run, settings->replicas > 1 ? 0 : FDNNUQ_VERDICT_SEARCH,
+                "Some modes may be missing: %s.", run->modes.doubt);
+  return FDNNUQ_OK;
+}
+
+const fq_mode *fq_run_home(const fq_run *run, size_t chain) {
+  size_t heavy = 1;
+  while (heavy < run->modes.count && run->modes.mixture.weights[heavy] > 1e-3)
+    heavy++;
+  return &run->modes.each[chain % heavy];
+}

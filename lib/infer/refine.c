@@ -1,0 +1,194 @@
+/* Refinement: solve where a widened emulator's posterior lies, score the emulator on those solves,
+ * and only then train on them. */
+#include "infer/run.h"
+
+#include "base/text.h"
+#include "numerics/linalg.h"
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_ROUNDS = 40, PATIENCE = 3, MOST_WIDTH = 48 };
+
+double fq_sampling_cost(const fq_run *run, double rejection) {
+  const fq_settings *settings = &run->settings;
+  double steps =
+      settings->draws == FQ_AUTO
+          ? 1.15 * (double)settings->target_ess * (1 + rejection) / fmax(1 - rejection, 1e-3)
+          : (double)(settings->draws * settings->chains) *
+                (settings->thin == FQ_AUTO ? 1 : (double)settings->thin);
+  return steps * (double)settings->replicas;
+}
+
+fdnnuq_status fq_run_train(fq_run *run, fq_emulator **out) {
+  fq_training training = {.truth = &run->truth,
+                          .modes = &run->modes,
+                          .reference = run->reference,
+                          .base = run->base,
+                          .base_runs = &run->base_runs,
+                          .previous = run->emulator,
+                          .shape = run->shape,
+                          .tolerance = run->uncorrected ? run->settings.tolerance / 8 : 0.015,
+                          .final = run->uncorrected,
+                          .seed = run->settings.seed + run->rounds,
+                          .pool = run->pool,
+                          .progress = &run->progress};
+  return fq_emulator_train(out, &training);
+}
+
+fdnnuq_status fq_run_retrain(fq_run *run) {
+  FQ_OWNED fq_emulator *next = NULL;
+  FQ_TRY(fq_run_train(run, &next));
+  fq_handle_assign(&run->emulator, next);
+  return FDNNUQ_OK;
+}
+
+/* A round's points. Each stands for exp(log_share) states of the trace. */
+typedef struct {
+  size_t count;
+  double *z, *emulated, *log_share, *misfit;
+} design;
+
+/* Takes evenly spaced states from each cell, and from a light one more than its due. */
+static fdnnuq_status plan_design(fq_arena *arena, const fq_run *run, const fq_trace *trace,
+                                 size_t count, design *out) {
+  size_t dim = run->problem->prior->dim;
+  size_t cells = run->reference.count;
+  size_t *cell = FQ_NEW(arena, size_t, trace->count);
+  size_t *inside = FQ_NEW(arena, size_t, cells);
+  double *share = fq_vector(arena, cells);
+  *out = (design){0, fq_matrix(arena, count, dim), fq_vector(arena, count), fq_vector(arena, count),
+                  fq_vector(arena, count)};
+  FQ_TRY(fq_arena_status(arena));
+  for (size_t i = 0; i < trace->count; i++)
+    inside[cell[i] = fq_mixture_cell(&run->reference, trace->z + i * dim, out->z)]++;
+  double total = 0;
+  for (size_t k = 0; k < cells; k++)
+    total += share[k] = sqrt((double)inside[k]);
+  double due = 0;
+  fdnnuq_random random = fq_random_stream(run->settings.seed, "design", run->rounds);
+  for (size_t k = 0; k < cells; k++) {
+    due += share[k] / total * (double)count;
+    size_t wanted = fq_min(fq_min((size_t)(due + 0.5), count) - out->count, inside[k]);
+    for (size_t i = 0, unseen = inside[k], left = wanted; left > 0; i++) {
+      if (cell[i] != k || fq_random_below(&random, unseen--) >= left)
+        continue;
+      fq_copy(dim, trace->z + i * dim, out->z + out->count * dim);
+      out->emulated[out->count] = trace->misfit[i];
+      out->log_share[out->count++] = log((double)inside[k] / (double)wanted);
+      left--;
+    }
+  }
+  return FDNNUQ_OK;
+}
+
+/* Importance weights, summing to 1, towards the posterior with this misfit. */
+static void weigh(const design *points, double power, const double *misfit, double *weights) {
+  double total = -INFINITY;
+  for (size_t i = 0; i < points->count; i++)
+    total = fq_log_add(total,
+                       weights[i] = points->log_share[i] + power * points->emulated[i] - misfit[i]);
+  for (size_t i = 0; i < points->count; i++)
+    weights[i] = isfinite(total) ? exp(weights[i] - total) : 0;
+}
+
+typedef struct {
+  double rejection; /* of the emulator's draws by the truth */
+  double hidden; /* the true mass at points to which the emulator gives under a third of theirs */
+} score;
+
+static fdnnuq_status score_design(fq_arena *arena, const design *points, double power, score *out) {
+  size_t count = points->count;
+  double *truth = fq_vector(arena, count);
+  double *emulated = fq_vector(arena, count);
+  FQ_TRY(fq_arena_status(arena));
+  weigh(points, power, points->misfit, truth);
+  weigh(points, power, points->emulated, emulated);
+  double accepted = 0;
+  double pairs = 0;
+  *out = (score){0};
+  for (size_t i = 0; i < count; i++) {
+    out->hidden += truth[i] > 3 * emulated[i] ? truth[i] : 0;
+    for (size_t j = 0; j < count; j++) {
+      accepted += i == j ? 0 : fmin(truth[i] * emulated[j], truth[j] * emulated[i]);
+      pairs += i == j ? 0 : truth[i] * emulated[j];
+    }
+  }
+  out->rejection = pairs > 0 ? 1 - accepted / pairs : 1;
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status run_round(fq_run *run, size_t batch, score *out) {
+  FQ_SCRATCH(scratch);
+  FQ_EXPLORATION explored = {0};
+  double power = fq_widening(run);
+  if (run->rounds > 0)
+    FQ_TRY(fq_explore(run, 1, 100, &explored));
+  FQ_TRY(fq_explore(run, power, fmax(60, (double)batch), &explored));
+  design points;
+  FQ_TRY(plan_design(&scratch, run, &explored.trace, batch, &points));
+  FQ_TRY(fq_truth_solve_and_keep(&run->truth, points.count, points.z, points.misfit, true));
+  run->rounds++;
+  return score_design(&scratch, &points, power, out);
+}
+
+/* Rounds grow with the training set, since a few more rows would change little. */
+static size_t batch_size(const fq_run *run) {
+  size_t first = fq_min(16 + 2 * run->problem->prior->n_model, 64) * (run->modes.count + 1) / 2;
+  size_t designed = 0;
+  for (size_t i = 0; i < run->truth.count; i++)
+    designed += run->truth.archive[i].designed;
+  return run->settings.batch != FQ_AUTO ? run->settings.batch
+                                        : fq_max(first, fq_min(designed / 3, 400));
+}
+
+static fdnnuq_status make_first(fq_run *run) {
+  run->rejection = 0.5;
+  if (!run->settings.refine)
+    return fq_emulator_from_model(&run->emulator, run->problem, &run->modes, run->base, false);
+  FQ_TRY(fq_run_retrain(run));
+  /* Earlier solves near the modes may be all that the network needs. */
+  bool has_runs = run->problem->n_runs + fq_door_stored_count(run->truth.door) > 0;
+  return has_runs ? fq_run_retrain(run) : FDNNUQ_OK;
+}
+
+fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
+  FQ_TRY(fq_run_enter(run, FQ_STAGE_REFINE));
+  if (!run->emulator)
+    FQ_TRY(make_first(run));
+  double best = INFINITY;
+  for (size_t round = 0, idle = 0; run->settings.refine && round < MOST_ROUNDS; round++) {
+    size_t remaining = fq_door_remaining(run->truth.door);
+    size_t batch = fq_min(batch_size(run), remaining - fq_min(reserve, remaining));
+    if (batch < 4)
+      break;
+    score now;
+    FQ_TRY(run_round(run, batch, &now));
+    run->rejection = now.rejection;
+    /* Progress shows in the odds of rejection, at both ends of the scale. */
+    double odds = (now.rejection + now.hidden / 4) / (1.02 - now.rejection);
+    idle = odds < 0.8 * best ? 0 : idle + 1;
+    best = fmin(best, odds);
+    if (idle > 0 && run->shape.width < MOST_WIDTH &&
+        batch >= 3 * run->shape.width * run->modes.count / 2)
+      run->shape.width = fq_min(run->shape.width / 8 * 8 + 8, MOST_WIDTH);
+    fq_format(run->progress.note, sizeof run->progress.note,
+              "round %zu: %.0f%% accepted, so about %.0f solves in all", run->rounds,
+              100 * (1 - now.rejection),
+              (double)fq_truth_spent(&run->truth) +
+                  (run->uncorrected ? (double)reserve : fq_sampling_cost(run, now.rejection)));
+    if (getenv("FQ_TRACE"))
+      fprintf(stderr, " round %zu spent %zu batch %zu rejection %.3f hidden %.3f\n", run->rounds,
+              fq_truth_spent(&run->truth), batch, now.rejection, now.hidden);
+    FQ_TRY(fq_run_retrain(run));
+    /* Going by 1,000 effective draws, whatever the target, lets a longer run continue this one. A
+     * round that adds a third to the rows takes perhaps a quarter off the rejections. */
+    double saving = 2300 * now.rejection / fmax(1 - now.rejection, 0.01) / 4;
+    bool pays = run->uncorrected || saving > (double)batch_size(run);
+    bool good = now.hidden < 0.005 && (now.rejection < goal || !pays);
+    if (good || idle >= PATIENCE + (batch < 60 ? 3 : 0))
+      break;
+  }
+  fq_run_stat(run, "rounds", (double)run->rounds);
+  return FDNNUQ_OK;
+}
