@@ -48,7 +48,7 @@ static void a_fork_works_while_another_thread_is_inside_petsc(void **state) {
   pthread_t thread;
   assert_int_equal(pthread_create(&thread, NULL, keep_solving, busy), 0);
   int status = 0;
-  for (int trial = 0; trial < 20 && status == 0; trial++) {
+  for (int trial = 0; trial < 200 && status == 0; trial++) {
     pid_t child = fork();
     if (child == 0) {
       alarm(60);
