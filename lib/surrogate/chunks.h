@@ -18,9 +18,9 @@ static inline size_t fq_chunks(size_t rows) {
   return chunks;
 }
 
-/* The first block of a chunk, which is also the end of the one before. */
+/* The first row of a chunk, which is also the end of the one before. */
 static inline size_t fq_chunk_start(size_t rows, size_t chunk) {
-  return fq_blocks(rows) * chunk / fq_chunks(rows);
+  return fq_min(fq_blocks(rows) * chunk / fq_chunks(rows) * FQ_BLOCK, rows);
 }
 
 /* Adds the other chunks' `size` sums to the first's. */

@@ -63,7 +63,7 @@ static void lay_out(fq_layers *layers) {
 
 fdnnuq_status fq_layers_create(fq_layers *layers, const fq_network_shape *shape, size_t n_in,
                                size_t n_out, fq_last_layer last, fq_arena *arena) {
-  FQ_REQUIRE(shape->width || last != FQ_PLAIN, "width is 0, and there is no affine part either");
+  FQ_REQUIRE(shape->width || last == FQ_AFFINE, "width is 0, and there is no affine part either");
   size_t hidden = shape->width ? shape->depth - 1 : 0;
   fq_simd set = fq_simd_best();
   *layers = (fq_layers){*shape,

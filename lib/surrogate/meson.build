@@ -4,4 +4,6 @@ foreach name, flags : simd_variants
     include_directories: [public_include, private_include], gnu_symbol_visibility: 'hidden',
     build_by_default: false).extract_all_objects(recursive: false)
 endforeach
-core_sources += files('layers.c', 'network.c', 'pod.c', 'projection.c', 'ridge.c', 'surrogate.c', 'train.c')
+core_sources += files('builder.c', 'descend.c', 'files.c', 'layers.c', 'learn.c', 'network.c',
+  'network_handle.c', 'pod.c', 'pod_handle.c', 'projection.c', 'ridge.c', 'rows.c', 'snapshots.c',
+  'span.c', 'surrogate.c', 'train.c')

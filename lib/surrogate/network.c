@@ -1,6 +1,7 @@
 /* Evaluating and transforming networks. */
 #include "numerics/linalg.h"
 #include "surrogate/network_state.h"
+#include <math.h>
 
 const fq_class fq_network_class = {"network", NULL};
 
@@ -14,6 +15,7 @@ fdnnuq_status fq_network_blank(fdnnuq_network **out, const fq_network_shape *sha
   FQ_TRY(fq_handle_create(&network, &fq_network_class, sizeof *network));
   fq_arena *arena = &network->handle.arena;
   FQ_TRY(fq_layers_create(&network->layers, shape, n_in, n_out, last, arena));
+  network->error = NAN;
   network->centre = fq_vector(arena, n_in);
   network->weights = fq_vector(arena, network->layers.n_weights);
   FQ_TRY(fq_arena_status(arena));
@@ -75,7 +77,7 @@ fdnnuq_status fq_network_fold(fdnnuq_network **out, const fdnnuq_network *networ
     double *column = columns + j * n_out;
     for (size_t i = 0; i < n_out; i++)
       column[i] = last[i * features + j];
-    double length = __builtin_sqrt(fq_dot(n_out, column, column));
+    double length = sqrt(fq_dot(n_out, column, column));
     fq_scale(n_out, length > 0 ? 1 / length : 0, column);
   }
   FQ_TRY(fq_svd(features, n_out, columns, NULL, folded, range));
@@ -84,8 +86,7 @@ fdnnuq_status fq_network_fold(fdnnuq_network **out, const fdnnuq_network *networ
 }
 
 size_t fq_network_work_doubles(const fdnnuq_network *network) {
-  const fq_layers *layers = &network->layers;
-  return fq_pass_doubles(layers, FQ_BLOCK) + FQ_BLOCK * layers->n_in;
+  return fq_network_work_for(network, FQ_BLOCK);
 }
 
 /* The forward pass over the block of points that starts at `first`. */

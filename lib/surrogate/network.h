@@ -6,8 +6,7 @@
 #include "base/options.h"
 #include "base/pool.h"
 #include "base/progress.h"
-
-typedef struct fdnnuq_network fdnnuq_network;
+#include <fdnnuq/network.h>
 
 /* Filled by fq_network_shape_options, which has the keys depth, width, gamma, layer_step,
  * activation and smoothing. A depth of L has L - 1 hidden layers. */
@@ -41,7 +40,10 @@ typedef struct fq_network_fit {
   fq_progress *progress; /* or NULL */
   double *left_out;      /* or NULL; takes the last layer's leave-one-out errors, [rows][n_out] */
   bool *held_out;        /* or NULL; marks the rows that the hidden layers never saw, [rows] */
-  bool plain;            /* y = A phi alone: n_affine is n_hidden, and there is no slope */
+  /* The rest may be left zero. */
+  const double *scales; /* [n_in]: with `directions` NULL, they are the diagonal matrix of these */
+  const double *hidden_directions; /* [n_hidden][n_in]: a P apart from `directions` */
+  int omitted; /* 1 leaves out B, and 2 leaves out b too; there is then no slope */
 } fq_network_fit;
 
 /* Works with any number of rows: the ridge is chosen by leave-one-out error. A share of the rows,

@@ -10,6 +10,7 @@ struct fdnnuq_network {
   fq_layers layers;
   double *centre;  /* [n_in] */
   double *weights; /* the flat vector; follow a change by fq_layers_set */
+  double error;    /* held out, or NaN */
 };
 
 extern const fq_class fq_network_class;
@@ -21,6 +22,11 @@ fdnnuq_status fq_network_blank(fdnnuq_network **out, const fq_network_shape *sha
 /* The last layer's weights, [n_out][features]. */
 static inline double *fq_network_last(const fdnnuq_network *network) {
   return network->weights + network->layers.n_hidden_weights;
+}
+
+/* The work that a call on `count` points needs. */
+static inline size_t fq_network_work_for(const fdnnuq_network *network, size_t count) {
+  return fq_min(count, FQ_BLOCK) * (fq_pass_doubles(&network->layers, 1) + network->layers.n_in);
 }
 
 /* fq_network_pullback, which also adds to the `sums` of layers.h. Either result may be NULL. */

@@ -67,10 +67,10 @@ static double *add_moments(const projection *p, size_t first, size_t count, size
 static void gather_moments(void *context, size_t chunk, size_t thread) {
   const projection *p = context;
   size_t trained = p->rows->trained;
-  size_t end = fq_min(fq_chunk_start(trained, chunk + 1) * FQ_BLOCK, trained);
+  size_t end = fq_chunk_start(trained, chunk + 1);
   double *moments = p->moments + chunk * p->n_moments;
   fq_fill(p->n_moments, 0, moments);
-  for (size_t first = fq_chunk_start(trained, chunk) * FQ_BLOCK; first < end; first += FQ_BLOCK) {
+  for (size_t first = fq_chunk_start(trained, chunk); first < end; first += FQ_BLOCK) {
     fq_pass pass = block_pass(p, first, end, thread);
     find_features(p, first, &pass);
     double *sum =
@@ -134,10 +134,10 @@ static double *find_residual(const projection *p, size_t first, size_t count, si
 static void gather_gradient(void *context, size_t chunk, size_t thread) {
   const projection *p = context;
   size_t trained = p->rows->trained;
-  size_t end = fq_min(fq_chunk_start(trained, chunk + 1) * FQ_BLOCK, trained);
+  size_t end = fq_chunk_start(trained, chunk + 1);
   double *sums = p->sums + chunk * p->n_sums;
   fq_fill(p->n_sums, 0, sums);
-  for (size_t first = fq_chunk_start(trained, chunk) * FQ_BLOCK; first < end; first += FQ_BLOCK) {
+  for (size_t first = fq_chunk_start(trained, chunk); first < end; first += FQ_BLOCK) {
     fq_pass pass = block_pass(p, first, end, thread);
     const double *residual = find_residual(p, first, pass.count, thread);
     sums[p->layers->n_sums] += fq_dot(pass.count * p->out_row, residual, residual);
@@ -196,7 +196,7 @@ static void set_ridges(projection *p, double error) {
 
 static fdnnuq_status prepare(projection *p, fq_arena *arena) {
   const fq_rows *rows = p->rows;
-  FQ_TRY(fq_affine_create(&p->affine, rows->trained, rows->count, p->fit->n_affine, rows->z,
+  FQ_TRY(fq_affine_create(&p->affine, rows->trained, rows->count, rows->n_affine, rows->z,
                           rows->roots, p->n_out, rows->y, arena));
   size_t rank = p->affine.rank;
   size_t chunks = fq_chunks(rows->trained);
@@ -231,12 +231,6 @@ static double judge(projection *p, const double *weights, double *gradient) {
   return error;
 }
 
-static fdnnuq_status report(fq_progress *progress, size_t done, size_t planned) {
-  if (progress)
-    progress->fraction = (double)done / (double)planned;
-  return fq_progress_poll(progress);
-}
-
 /* Keeps in `best` the weights whose held-out error was least, and gives up once half of the work,
  * and 100 steps, have not lowered it. */
 static fdnnuq_status descend(projection *p, fq_minimiser *search, double least, double *best) {
@@ -247,7 +241,7 @@ static fdnnuq_status descend(projection *p, fq_minimiser *search, double least, 
   while (search->iterations < fit->iterations && least > goal &&
          search->iterations < best_at + fq_max(best_at, 100)) {
     FQ_TRY(fq_minimiser_step(search));
-    FQ_TRY(report(fit->progress, search->iterations, fit->iterations));
+    FQ_TRY(fq_report_steps(fit, search->iterations));
     bool stalled = search->stalled;
     if (stalled)
       FQ_TRY(fq_minimiser_refresh(search)); /* the latest loss was taken elsewhere */

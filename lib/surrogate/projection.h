@@ -3,18 +3,7 @@
 #ifndef FQ_SURROGATE_PROJECTION_H
 #define FQ_SURROGATE_PROJECTION_H
 
-#include "surrogate/layers.h"
-
-/* A fit's rows, with those that are held out last. */
-typedef struct fq_rows {
-  size_t count, trained;
-  size_t *order;    /* where each stands among the caller's */
-  double *roots;    /* of the weights, whose mean is 1 */
-  double *z;        /* [count][n_affine], or NULL for a plain network */
-  double *hidden_z; /* [count][n_hidden] */
-  double *y;        /* [count][n_out], less the known slope's part, over `unit`, times the roots */
-  double unit;
-} fq_rows;
+#include "surrogate/rows.h"
 
 /* Trains `layers`, which have no outputs, from the better of two flat vectors, and leaves the
  * result in `weights` and in the layers. `other` may be NULL. */

@@ -6,8 +6,9 @@
 /* Ridges run down from 100 times the largest squared singular value, this many to a decade. */
 enum { PER_DECADE = 2, RIDGES = 19 * PER_DECADE };
 
-/* A row whose leverage is 1 to rounding has no left-out error that can be trusted. */
-static const double least_freedom = 1e-13;
+/* Of residuals and leverages, where Y is at most 1. Counting it as error keeps a row whose leverage
+ * is 1 from passing for well predicted. */
+static const double rounding = 1e-15;
 
 /* A fit whose residual is R - Q diag(shares) C, and whose 1 - leverage is freedom - Q^2 shares. */
 typedef struct {
@@ -36,8 +37,16 @@ static void left_out_errors(const ridge_path *path, double ridge, double *errors
     double freedom = path->freedom[i];
     for (size_t k = 0; k < path->rank; k++)
       freedom -= shares[k] * q[k] * q[k];
-    fq_scale(n_out, 1 / fmax(freedom, least_freedom), errors + i * n_out);
+    double inverse = 1 / (freedom > rounding ? freedom : rounding);
+    for (double *error = errors + i * n_out; error < errors + (i + 1) * n_out; error++)
+      *error = (*error + copysign(rounding, *error)) * inverse;
   }
+}
+
+/* A smaller ridge must earn its place, since large weights extrapolate wildly; and the fewer the
+ * rows, the more of a gain is luck. */
+static bool is_better(double error, double least, size_t rows) {
+  return error * (1.02 + 4 / (double)rows) < least;
 }
 
 /* Far below the least squared singular value, a ridge changes little more. */
@@ -197,8 +206,7 @@ static fdnnuq_status eliminate_affine(joint_fit *fit, double ridge, ridge_path *
   return FDNNUQ_OK;
 }
 
-/* A smaller ridge must earn its place by a margin, since large weights extrapolate wildly. Returns
- * the sum of squared left-out errors. */
+/* Returns the sum of squared left-out errors. */
 static double choose_hidden_ridges(joint_fit *fit, const ridge_path *path) {
   size_t n_out = path->n_out;
   fq_fill(n_out, INFINITY, fit->least);
@@ -210,7 +218,7 @@ static double choose_hidden_ridges(joint_fit *fit, const ridge_path *path) {
       for (size_t j = 0; j < n_out; j++)
         fit->sums[j] += fit->errors[i * n_out + j] * fit->errors[i * n_out + j];
     for (size_t j = 0; j < n_out; j++) {
-      if (!(fit->sums[j] < 0.98 * fit->least[j]))
+      if (!is_better(fit->sums[j], fit->least[j], path->rows))
         continue;
       fit->least[j] = fit->sums[j];
       fit->ridges[j] = ridge;
@@ -264,15 +272,18 @@ fdnnuq_status fq_ridge_fit(const fq_affine *affine, size_t width, const double *
                    .left_out = fq_matrix(a, rows, n_out)};
   FQ_TRY(fq_arena_status(a));
   fq_gemm("TN", affine->rank, width, rows, 1, affine->u, phi, 0, fit.phi_projected);
-  /* What Phi explains is no longer noise, so the best lambda lies below the one without it. */
+  /* What Phi explains is no longer noise, so the best lambda lies below the one without it. Phi can
+   * stand in for Z to a point, which makes a plateau to be crossed on the way down. */
   double least = INFINITY;
-  for (int step = 0; step < (width && affine->rank > 1 ? 8 : 1); step++) {
-    double ridge = affine->ridge * pow(30, -step);
+  for (int step = 0; step < (width && affine->rank > 1 ? 6 : 1); step++) {
+    double ridge = affine->ridge * pow(100, -step);
     ridge_path path;
     FQ_TRY(eliminate_affine(&fit, ridge, &path));
     double error = choose_hidden_ridges(&fit, &path);
-    if (!(error < 0.98 * least))
+    if (!(error <= 2 * least))
       break;
+    if (!is_better(error, least, rows))
+      continue;
     least = error;
     solve(&fit, ridge, path.rank, on_phi, on_affine);
     fq_copy(rows * n_out, fit.left_out, left_out);

@@ -1,6 +1,6 @@
 /* A trained surrogate as a model. */
+#include "base/text.h"
 #include "numerics/linalg.h"
-#include "surrogate/network_state.h"
 #include "surrogate/surrogate_state.h"
 
 /* Points whose coordinates are expanded by one product with the basis. */
@@ -61,4 +61,46 @@ bool fq_surrogate_open(const fdnnuq_model *model, fq_surrogate_parts *parts) {
     return false;
   *parts = ((const fq_surrogate *)model)->parts;
   return true;
+}
+
+fdnnuq_status fq_require_surrogate(const fdnnuq_model *surrogate) {
+  FQ_REQUIRE_HANDLE(surrogate, &fq_model_class);
+  FQ_REQUIRE(surrogate->kind == &fq_surrogate_kind, "this is a %s model, not a surrogate",
+             surrogate->kind->name);
+  return FDNNUQ_OK;
+}
+
+const char *const fq_surrogate_stat_names[FQ_STATS] = {
+    "rank", "snapshots", "failed_solves", "adjoints", "rms_error", "error", "pod_error"};
+
+fdnnuq_status fdnnuq_surrogate_stat(const fdnnuq_model *surrogate, const char *key, double *value) {
+  FQ_TRY(fq_require_surrogate(surrogate));
+  FQ_REQUIRE_POINTER(key);
+  FQ_REQUIRE_POINTER(value);
+  char keys[128] = "";
+  for (size_t i = 0, length = 0; i < FQ_STATS; i++) {
+    if (strcmp(key, fq_surrogate_stat_names[i]) == 0) {
+      *value = ((const fq_surrogate *)surrogate)->stats[i];
+      return FDNNUQ_OK;
+    }
+    length += fq_format(keys + length, sizeof keys - length, " %s", fq_surrogate_stat_names[i]);
+  }
+  return FQ_FAIL(FDNNUQ_ERROR_ARGUMENT, "a surrogate has no statistic '%s'; it has%s", key, keys);
+}
+
+fdnnuq_status fdnnuq_surrogate_errors(const fdnnuq_model *surrogate, const double **errors) {
+  FQ_TRY(fq_require_surrogate(surrogate));
+  FQ_REQUIRE_POINTER(errors);
+  *errors = ((const fq_surrogate *)surrogate)->errors;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fdnnuq_surrogate_inputs(const fdnnuq_model *surrogate, const double **inputs,
+                                      size_t *count) {
+  FQ_TRY(fq_require_surrogate(surrogate));
+  FQ_REQUIRE_POINTER(inputs);
+  FQ_REQUIRE_POINTER(count);
+  *inputs = ((const fq_surrogate *)surrogate)->parts.inputs;
+  *count = ((const fq_surrogate *)surrogate)->parts.n_runs;
+  return FDNNUQ_OK;
 }

@@ -1,90 +1,9 @@
 /* fq_network_train: from the caller's units to numbers of order one, and back. */
-#include "base/text.h"
 #include "numerics/linalg.h"
 #include "surrogate/network_state.h"
 #include "surrogate/projection.h"
 #include "surrogate/ridge.h"
 #include <math.h>
-#include <stdlib.h>
-
-/* With fewer rows than this, the hidden layers stay as they start. */
-enum { FEWEST_TO_TRAIN = 10 };
-
-typedef struct {
-  uint64_t hash;
-  size_t row;
-} ticket;
-
-static int by_hash(const void *first, const void *second) {
-  const ticket *a = first;
-  const ticket *b = second;
-  if (a->hash != b->hash)
-    return a->hash < b->hash ? -1 : 1;
-  return a->row < b->row ? -1 : 1;
-}
-
-/* A sixth of a few rows, falling to a tenth of many. */
-static size_t held_out_count(size_t rows) {
-  return rows < FEWEST_TO_TRAIN ? 0 : fq_min(rows / 6 + 1, rows / 10 + 10);
-}
-
-static fdnnuq_status order_rows(const fq_network_fit *fit, size_t *order) {
-  FQ_SCRATCH(scratch);
-  ticket *tickets = FQ_NEW(&scratch, ticket, fit->rows);
-  FQ_TRY(fq_arena_status(&scratch));
-  for (size_t i = 0; i < fit->rows; i++) {
-    uint64_t hash = fq_hash(FQ_HASH_START, fit->x + i * fit->n_in, fit->n_in * sizeof(double));
-    tickets[i] = (ticket){fq_hash(hash, &hash, sizeof hash), i};
-  }
-  qsort(tickets, fit->rows, sizeof *tickets, by_hash);
-  for (size_t i = 0; i < fit->rows; i++)
-    order[i] = tickets[i].row;
-  return FDNNUQ_OK;
-}
-
-/* The floor lets a row's left-out error be recovered from the weighted one. */
-static void find_roots(const fq_network_fit *fit, fq_rows *rows) {
-  double mean = 0;
-  for (size_t i = 0; fit->weights && i < fit->rows; i++)
-    mean += fit->weights[i] / (double)fit->rows;
-  for (size_t i = 0; i < fit->rows; i++)
-    rows->roots[i] = mean > 0 ? sqrt(fmax(fit->weights[rows->order[i]] / mean, 1e-18)) : 1;
-}
-
-/* Leaves x - centre in `offsets`. */
-static fdnnuq_status gather_rows(const fq_network_fit *fit, fq_rows *rows, double *offsets,
-                                 fq_arena *arena) {
-  size_t count = fit->rows;
-  size_t n_out = fit->n_out;
-  double *z = fq_matrix(arena, count, fit->n_affine);
-  *rows = (fq_rows){count,
-                    count - held_out_count(count),
-                    FQ_NEW(arena, size_t, count),
-                    fq_vector(arena, count),
-                    fit->plain ? NULL : z,
-                    fq_matrix(arena, count, fit->n_hidden),
-                    fq_matrix(arena, count, n_out)};
-  FQ_TRY(fq_arena_status(arena));
-  FQ_TRY(order_rows(fit, rows->order));
-  find_roots(fit, rows);
-  for (size_t i = 0; i < count; i++) {
-    fq_subtract(fit->n_in, fit->x + rows->order[i] * fit->n_in, fit->centre,
-                offsets + i * fit->n_in);
-    fq_copy(n_out, fit->y + rows->order[i] * n_out, rows->y + i * n_out);
-  }
-  fq_gemm("NT", count, fit->n_affine, fit->n_in, 1, offsets, fit->directions, 0, z);
-  fq_copy_rows(count, fit->n_hidden, z, fit->n_affine, rows->hidden_z, fit->n_hidden);
-  if (fit->slope)
-    fq_gemm("NT", count, n_out, fit->n_in, -1, offsets, fit->slope, 1, rows->y);
-  if (!fq_all_finite(count * fit->n_affine, z) || !fq_all_finite(count * n_out, rows->y))
-    return FQ_FAIL(FDNNUQ_ERROR_NUMERICAL, "the training data are not finite");
-  rows->unit = 1e-300;
-  for (size_t i = 0; i < count * n_out; i++)
-    rows->unit = fmax(rows->unit, rows->roots[i / n_out] * fabs(rows->y[i]));
-  for (size_t i = 0; i < count; i++)
-    fq_scale(n_out, rows->roots[i] / rows->unit, rows->y + i * n_out);
-  return FDNNUQ_OK;
-}
 
 static bool can_start_from(const fdnnuq_network *start, const fq_network_fit *fit) {
   return start && start->layers.n_in == fit->n_in &&
@@ -152,7 +71,7 @@ static fdnnuq_status fit_hidden(const fq_network_fit *fit, const fq_rows *rows,
   }
   for (size_t j = 0; j < width; j++) {
     double *row = network->weights + j * (fit->n_in + 1);
-    fq_gemv('T', n, fit->n_in, 1, fit->directions, weights + j * (n + 1), 0, row);
+    fq_rows_unscale(fit, true, weights + j * (n + 1), row);
     row[fit->n_in] = weights[j * (n + 1) + n];
   }
   fq_copy(layers.n_weights - width * (n + 1), weights + width * (n + 1),
@@ -183,24 +102,26 @@ static fdnnuq_status fit_last(const fq_network_fit *fit, const fq_rows *rows, co
   size_t n_in = fit->n_in;
   FQ_SCRATCH(scratch);
   double *on_phi = fq_matrix(&scratch, width, n_out);
-  double *on_affine = fq_matrix(&scratch, 1 + fit->n_affine, n_out);
-  double *slope =
-      fit->slope ? fq_clone(&scratch, n_out * n_in, fit->slope) : fq_matrix(&scratch, n_out, n_in);
+  double *on_affine = fq_matrix(&scratch, 1 + rows->n_affine, n_out);
+  double *by_z = fq_vector(&scratch, rows->n_affine);
   double *errors = fq_matrix(&scratch, rows->count, n_out);
   fq_affine affine;
-  FQ_TRY(fq_affine_create(&affine, rows->count, rows->count, fit->n_affine, rows->z, rows->roots,
+  FQ_TRY(fq_affine_create(&affine, rows->count, rows->count, rows->n_affine, rows->z, rows->roots,
                           n_out, rows->y, &scratch));
   FQ_TRY(fq_ridge_fit(&affine, width, phi, on_phi, on_affine, errors));
-  fq_gemm("TN", n_out, n_in, fit->n_affine, rows->unit, on_affine + n_out, fit->directions, 1,
-          slope);
+
   for (size_t i = 0; i < n_out; i++) {
     double *row = fq_network_last(network) + i * network->layers.features;
     for (size_t j = 0; j < width; j++)
       row[j] = rows->unit * on_phi[j * n_out + i];
-    if (!fit->plain) {
+    if (rows->z)
       row[width] = rows->unit * on_affine[i];
-      fq_copy(n_in, slope + i * n_in, row + width + 1);
-    }
+    for (size_t j = 0; j < rows->n_affine; j++)
+      by_z[j] = rows->unit * on_affine[(1 + j) * n_out + i];
+    if (fit->slope)
+      fq_copy(n_in, fit->slope + i * n_in, row + width + 1);
+    if (rows->n_affine)
+      fq_rows_unscale(fit, false, by_z, row + width + 1);
   }
   report_errors(fit, rows, errors);
   return FDNNUQ_OK;
@@ -212,13 +133,12 @@ fdnnuq_status fq_network_train(fdnnuq_network **out, const fq_network_fit *fit) 
   FQ_REQUIRE(fit->n_hidden <= fit->n_affine, "n_hidden is above n_affine");
   FQ_SCRATCH(scratch);
   FQ_OWNED fdnnuq_network *network = NULL;
-  FQ_TRY(fq_network_blank(&network, &fit->shape, fit->n_in, fit->n_out,
-                          fit->plain ? FQ_PLAIN : FQ_AFFINE));
+  FQ_TRY(fq_network_blank(&network, &fit->shape, fit->n_in, fit->n_out, FQ_AFFINE - fit->omitted));
   fq_copy(fit->n_in, fit->centre, network->centre);
-  double *offsets = fq_matrix(&scratch, fit->rows, fit->n_in);
+
   double *phi = fq_matrix(&scratch, fit->rows, fit->shape.width);
   fq_rows rows;
-  FQ_TRY(gather_rows(fit, &rows, offsets, &scratch));
+  FQ_TRY(fq_rows_gather(fit, &scratch, &rows));
   if (fit->shape.width)
     FQ_TRY(fit_hidden(fit, &rows, network, phi));
   FQ_TRY(fit_last(fit, &rows, phi, network));

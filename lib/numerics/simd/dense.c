@@ -45,6 +45,66 @@ static void product(const fq_product *p) {
     }
 }
 
+FQ_INLINE void dots_tile(const fq_dots *d, size_t row, size_t column, size_t rows, size_t columns) {
+  fq_lanes sum[FQ_TILE][FQ_TILE];
+  const double *a = d->a + row * d->a_row;
+  const double *b = d->b + column * d->b_row;
+  FQ_EACH_IN_TILE(rows, columns) sum[i][j] = fq_splat(0);
+  for (size_t k = 0; k < d->length; k += FQ_LANES) {
+    fq_lanes factor[FQ_TILE];
+    FQ_UNROLL for (size_t i = 0; i < rows; i++) factor[i] = fq_held(fq_load(a + i * d->a_row + k));
+    FQ_UNROLL for (size_t j = 0; j < columns; j++) {
+      fq_lanes entry = fq_held(fq_load(b + j * d->b_row + k));
+      FQ_UNROLL for (size_t i = 0; i < rows; i++) sum[i][j] = fq_fma(factor[i], entry, sum[i][j]);
+    }
+  }
+  FQ_EACH_IN_TILE(rows, columns) d->c[(row + i) * d->c_row + column + j] += fq_lane_sum(sum[i][j]);
+}
+
+FQ_INLINE void dots_band(const fq_dots *d, size_t row, size_t rows) {
+  size_t column = 0;
+  for (; column + 4 <= d->columns; column += 4)
+    dots_tile(d, row, column, rows, 4);
+  for (; column + 2 <= d->columns; column += 2)
+    dots_tile(d, row, column, rows, 2);
+  if (column < d->columns)
+    dots_tile(d, row, column, rows, 1);
+}
+
+static void dots(const fq_dots *d) {
+  size_t row = 0;
+  for (; row + 3 <= d->rows; row += 3)
+    dots_band(d, row, 3);
+  for (; row < d->rows; row++)
+    dots_band(d, row, 1);
+}
+
+static double centre(size_t n, const double *from, const double *origin, double scale, double *to,
+                     double *sum) {
+  enum { TOGETHER = FQ_MOST_LANES / FQ_LANES };
+  fq_lanes squares[TOGETHER] = {{0}};
+  double tail[FQ_MOST_LANES];
+  for (size_t at = 0; at < n; at += FQ_MOST_LANES) {
+    const double *source = from + at;
+    if (at + FQ_MOST_LANES > n) {
+      for (size_t i = 0; i < FQ_MOST_LANES; i++)
+        tail[i] = at + i < n ? source[i] : origin[at + i];
+      source = tail;
+    }
+    FQ_UNROLL for (size_t i = 0; i < TOGETHER; i++) {
+      size_t j = at + i * FQ_LANES;
+      fq_lanes value = (fq_load(source + i * FQ_LANES) - fq_load(origin + j)) * scale;
+      fq_store(to + j, value);
+      squares[i] = fq_fma(value, value, squares[i]);
+      if (sum)
+        fq_store(sum + j, fq_load(sum + j) + value);
+    }
+  }
+  for (size_t i = 1; i < TOGETHER; i++)
+    squares[0] += squares[i];
+  return fq_lane_sum(squares[0]);
+}
+
 /* An entry left of the diagonal block stands for its mirror image too. */
 static void rank_two(const fq_rank_two *update, size_t first, size_t last, double *restrict y) {
   const fq_rank_two h = *update;
@@ -70,4 +130,4 @@ static void rank_two(const fq_rank_two *update, size_t first, size_t last, doubl
   }
 }
 
-const fq_dense_kernels FQ_VARIANT(fq_dense) = {product, rank_two};
+const fq_dense_kernels FQ_VARIANT(fq_dense) = {product, dots, centre, rank_two};

@@ -65,8 +65,24 @@ static inline size_t fq_triangle_row(size_t i) {
   return (strips + 1) * FQ_MOST_LANES * (strips * FQ_MOST_LANES / 2 + i % FQ_MOST_LANES);
 }
 
+/* C += A B', where rows of A and B have `length` entries, a multiple of FQ_MOST_LANES. */
+typedef struct fq_dots {
+  size_t rows, columns, length;
+  const double *a;
+  size_t a_row;
+  const double *b;
+  size_t b_row;
+  double *c;
+  size_t c_row;
+} fq_dots;
+
 typedef struct fq_dense_kernels {
   void (*product)(const fq_product *product);
+  void (*dots)(const fq_dots *dots);
+  /* to = (from - origin) scale, and zeros up to the padded length. Unless NULL, sum += to. Returns
+   * |to|^2. Only `from` need not be padded. */
+  double (*centre)(size_t n, const double *from, const double *origin, double scale, double *to,
+                   double *sum);
   void (*rank_two)(const fq_rank_two *update, size_t first, size_t last, double *y);
 } fq_dense_kernels;
 

@@ -97,6 +97,15 @@ FQ_INLINE fq_lanes fq_tanh(fq_lanes x) {
   return fq_fma(above * r, odd, below * even) / fq_fma(below * r, odd, above * even);
 }
 
+/* Keeps a value in a register. Or the compiler loads it again for each use, and loads set the pace.
+ */
+FQ_INLINE fq_lanes fq_held(fq_lanes value) {
+#ifdef FQ_INTRINSIC
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
+
 /* The most rows, and vectors in a row, that a tile keeps in registers. */
 enum { FQ_TILE = 4 };
 
@@ -109,11 +118,8 @@ FQ_INLINE void fq_tile_add(size_t rows, size_t vectors, fq_lanes sum[FQ_TILE][FQ
     FQ_UNROLL for (size_t i = 0; i < rows; i++) factor[i] = fq_splat(a[i * a_row]);
     FQ_UNROLL for (size_t j = 0; j < vectors; j++) {
       fq_lanes entry = fq_load(b + j * FQ_LANES);
-#ifdef FQ_INTRINSIC
-      /* Or the compiler loads it again for each row, and loads set the pace. */
       if (rows > 1)
-        __asm__("" : "+v"(entry));
-#endif
+        entry = fq_held(entry);
       FQ_UNROLL for (size_t i = 0; i < rows; i++) sum[i][j] = fq_fma(factor[i], entry, sum[i][j]);
     }
   }
