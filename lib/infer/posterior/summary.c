@@ -69,11 +69,7 @@ static void append_solves(fq_text *text, const fdnnuq_posterior *p) {
 }
 
 static void append_findings(fq_text *text, const fdnnuq_posterior *p) {
-  double error = fq_posterior_find_stat(p, "surrogate_error");
   double evidence = fq_posterior_find_stat(p, "log_evidence");
-  if (p->n_audit && error >= 0)
-    fq_append(text, "Audit:   within %.2g of the true posterior in total variation (95%% bound)\n",
-              error);
   if (isfinite(evidence))
     fq_append(text, "Log evidence: %.3f +- %.2g\n", evidence,
               fq_posterior_find_stat(p, "log_evidence_error"));

@@ -88,6 +88,25 @@ static void a_posterior_comes_back_the_same(void **state) {
   assert_round_trip(own);
 }
 
+static void the_same_run_writes_the_same_file_without_warm_up(void **state) {
+  FQ_SCRATCH(arena);
+  FQ_OWNED fdnnuq_problem *problem = make_problem(NULL);
+  void *images[2];
+  size_t bytes[2], length;
+  for (size_t i = 0; i < 2; i++) {
+    FQ_OWNED fdnnuq_posterior *p = NULL, *copy = NULL;
+    assert_true(fdnnuq_infer(&p, problem, "warmup=101 thin=2 draws=50 seed=3") >= 0);
+    assert_round_trip(p);
+    bytes[i] = image_of(p, &arena, images + i);
+    assert_ok(fdnnuq_posterior_read(&copy, scratch_path("é 1.nc")));
+    assert_ok(fdnnuq_posterior_draws(copy, NULL, NULL, &length, NULL));
+    assert_int_equal(length, 50);
+    assert_contains(summary_of(copy, NULL), "after 101 warm-up steps, thinned by 2");
+    assert_contains(summary_of(copy, NULL), "likelihood: v[0], v[1], idle.");
+  }
+  assert_true(bytes[0] == bytes[1] && memcmp(images[0], images[1], bytes[0]) == 0);
+}
+
 static void awkward_names_come_back(void **state) {
   static const char *const names[][3] = {{"k 1", "a,b", "x$(x)"}, {"é", "e\xcc\x81", "θ[0]"}, {"parameter", "y", "stat"}};
   for (size_t i = 0; i < COUNT(names); i++) {
@@ -172,6 +191,6 @@ static void bad_files_give_no_posterior(void **state) {
   assert_status(fq_posterior_check_path(scratch_path("no/x.nc")), FDNNUQ_ERROR_IO, "No such");
 }
 
-TEST_MAIN(TEST(a_posterior_comes_back_the_same), TEST(awkward_names_come_back), TEST(a_decimal_comma_changes_nothing),
+TEST_MAIN(TEST(a_posterior_comes_back_the_same), TEST(the_same_run_writes_the_same_file_without_warm_up), TEST(awkward_names_come_back), TEST(a_decimal_comma_changes_nothing),
           TEST(a_reader_does_not_disturb_a_rewrite), TEST(the_first_format_still_opens),
           TEST(bad_files_give_no_posterior))

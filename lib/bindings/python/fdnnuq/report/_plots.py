@@ -121,6 +121,7 @@ def pairs(draws: Array, labels: Sequence[str]) -> str:
     pooled = np.concatenate(draws)
     pooled = pooled[_every(len(pooled))]
     side = len(labels) - 1
+    dot = 5 if side < 3 or len(pooled) < 400 else 3
     size = max(4, 1.5 * side + 0.8)
     figure = Figure(figsize=(size, 0.85 * size), layout="constrained")
     grid = figure.add_gridspec(side, side)
@@ -128,7 +129,7 @@ def pairs(draws: Array, labels: Sequence[str]) -> str:
         for column in range(row):
             axes = figure.add_subplot(grid[row - 1, column])
             x, y = pooled[:, column], pooled[:, row]
-            axes.plot(x, y, ".", ms=3, mew=0, color=POSTERIOR, alpha=0.4, rasterized=True)
+            axes.plot(x, y, ".", ms=dot, mew=0, color=POSTERIOR, alpha=0.5, rasterized=True)
             axes.set(xlim=_span(x), ylim=_span(y))
             axes.locator_params(nbins=3)
             axes.tick_params(labelbottom=row == side, labelleft=column == 0)
