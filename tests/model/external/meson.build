@@ -12,3 +12,8 @@ test_programs += [
    'suite': 'threads'},
   {'name': 'umbridge_python', 'sources': [files('test_umbridge_python.c'), external_support]},
 ]
+
+small_solver = executable('small_solver', 'solver.c', build_by_default: false)
+test_programs += {'name': 'external_inference', 'depends': [small_solver], 'suite': 'slow',
+                  'sources': [files('test_inference.c'), mock_server, external_support],
+                  'c_args': ['-DSOLVER="@0@"'.format(small_solver.full_path())]}
