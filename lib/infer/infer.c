@@ -1,5 +1,6 @@
 #include <fdnnuq/infer.h>
 
+#include "infer/pause.h"
 #include "infer/run.h"
 #include <math.h>
 
@@ -56,6 +57,8 @@ static fdnnuq_status salvage(fq_run *run, fdnnuq_status status) {
 fdnnuq_status fdnnuq_infer(fdnnuq_posterior **out, fdnnuq_problem *problem, const char *options) {
   FQ_REQUIRE_OUT(out);
   FQ_REQUIRE_HANDLE(problem, &fq_problem_class);
+  if (fq_can_pause(problem))
+    return fq_infer_pausing(out, problem, options);
   FQ_SCRATCH(scratch);
   fq_run *run __attribute__((cleanup(close_run))) = FQ_NEW(&scratch, fq_run, 1);
   FQ_TRY(fq_arena_status(&scratch));

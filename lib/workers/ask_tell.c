@@ -136,6 +136,9 @@ static fq_entry *question_of(const fq_journal *journal, uint64_t ticket) {
 }
 
 static fdnnuq_status pose_question(fq_journal *journal, const fq_task *task, uint64_t *ticket) {
+  FQ_TRY(fq_require_finite("x", journal->file.n_in, task->x));
+  if (task->v)
+    FQ_TRY(fq_require_finite("v", journal->file.n_out, task->v));
   fq_entry *entry;
   fq_record record;
   FQ_TRY(fq_journal_find(journal, task->x, task->v, FQ_FIND_QUESTIONS, &entry, &record));

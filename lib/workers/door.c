@@ -239,6 +239,10 @@ static bool is_known(const fq_door *door, const double *x) {
          (fq_door_recall(door, x, NULL, &entry, &record) == FDNNUQ_OK && entry);
 }
 
+size_t fq_door_width(const fq_door *door) {
+  return door->width;
+}
+
 size_t fq_door_spare(const fq_door *door, size_t count, const double *x) {
   if (!fq_door_room(door, 1))
     return 0;

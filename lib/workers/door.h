@@ -55,6 +55,10 @@ fdnnuq_status fq_door_solve_with_adjoint(fq_door *door, size_t count, const doub
                                          fq_cotangent_fn cotangent, void *context, double *jt_v,
                                          fq_outcome *outcomes);
 
+/* How many points can be solved in the time of one: `workers`, the groups of MPI ranks, or 1 for a
+ * model whose solves must take turns. */
+size_t fq_door_width(const fq_door *door);
+
 /* How many workers would be idle if fq_door_solve were now given these points. It is 0 if all of
  * them have been solved ahead, or if the budget is too near. */
 size_t fq_door_spare(const fq_door *door, size_t count, const double *x);

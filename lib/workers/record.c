@@ -235,6 +235,7 @@ static bool decode(const fq_record_file *file, const frame *head, const char *bo
   case FQ_RECORD_BATCH:
     return rest > 0;
   case FQ_RECORD_QUESTION:
+    return rest == 0 && fq_all_finite(point / WORD, x);
   case FQ_RECORD_RUN:
     return rest == 0;
   default:

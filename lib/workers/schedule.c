@@ -16,6 +16,8 @@ static fdnnuq_status out_of_time(const fq_door *door) {
 
 void fq_door_start_clock(fq_door *door) {
   door->deadline = door->settings.max_seconds > 0 ? fq_seconds() + door->settings.max_seconds : 0;
+  if (door->progress)
+    door->progress->deadline = door->deadline;
 }
 
 fdnnuq_status fq_door_poll(fq_door *door) {

@@ -1,0 +1,2 @@
+bench_cases += {'name': 'worker_overhead', 'sources': files('overhead.c'), 'internal': true}
+bench_cases += {'name': 'worker_scaling', 'sources': files('scaling.c')}

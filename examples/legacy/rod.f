@@ -1,0 +1,44 @@
+C     A ROD, HEATED AT ONE END, THAT LOSES HEAT ALONG ITS LENGTH:
+C       DT/DTIME = COND * D2T/DX2 - HLOSS * T,  T(0) = 1,  DT/DX(1) = 0.
+C     PARAMETERS, STATE AND RESULTS ALL LIVE IN COMMON BLOCKS, SO ONE
+C     PROCESS CAN RUN ONLY ONE CASE AT A TIME.
+C     IERR IS 1 IF THE EXPLICIT SCHEME WOULD BE UNSTABLE.
+      SUBROUTINE ROD(IERR)
+      INTEGER N, IERR, I, K, ISTEP
+      PARAMETER (N = 40)
+      DOUBLE PRECISION COND, HLOSS, T, PROBE, DT, R
+      COMMON /PARAMS/ COND, HLOSS
+      COMMON /STATE/ T(0:N+1)
+      COMMON /PROBES/ PROBE(3, 2)
+      DT = 1.0D-4
+      R = COND * DT * N * N
+      IERR = 1
+      IF (4.0D0 * R + HLOSS * DT .GT. 2.0D0) RETURN
+      T(0) = 1.0D0
+      DO 10 I = 1, N + 1
+         T(I) = 0.0D0
+   10 CONTINUE
+      DO 40 K = 1, 2
+         DO 20 ISTEP = 1, 2000
+            CALL ADVNCE(R, HLOSS * DT)
+   20    CONTINUE
+         DO 30 I = 1, 3
+            PROBE(I, K) = T(10 * I)
+   30    CONTINUE
+   40 CONTINUE
+      IERR = 0
+      END
+
+      SUBROUTINE ADVNCE(R, DECAY)
+      INTEGER N, I
+      PARAMETER (N = 40)
+      DOUBLE PRECISION R, DECAY, T, TLEFT, THERE
+      COMMON /STATE/ T(0:N+1)
+      T(N+1) = T(N-1)
+      TLEFT = T(0)
+      DO 10 I = 1, N
+         THERE = T(I)
+         T(I) = THERE + R * (TLEFT - 2 * THERE + T(I+1)) - DECAY * THERE
+         TLEFT = THERE
+   10 CONTINUE
+      END
