@@ -8,6 +8,6 @@ generator_files = files('generate/headers.py', 'generate/fortran_layer.py',
   'generate/python_layer.py')
 
 subdir('python/fdnnuq')
-if fs.exists('../../include/fdnnuq/infer.h') and not get_option('wheel') and add_languages('fortran', required: get_option('fortran'), native: false)
+if not get_option('wheel') and add_languages('fortran', required: get_option('fortran'), native: false)
   subdir('fortran')
 endif

@@ -2,17 +2,20 @@
 # check.sh PART: one check of the built library against the committed ABI, or `update`.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
-include=$FDNNUQ_SOURCE/include
 library=$FDNNUQ_BUILD/lib/libfdnnuq.so
 work=$FDNNUQ_BUILD/abi
 mkdir -p "$work"
 
-declarations() { python3 -B "$FDNNUQ_SOURCE/lib/bindings/generate/flatten.py" "$include" "$1"; }
+declarations() { python3 -B "$FDNNUQ_SOURCE/lib/bindings/generate/flatten.py" "$FDNNUQ_SOURCE/include" "$1"; }
 
+# Taken from a library of empty functions with the declared signatures, to which `symbols` ties the
+# real one. The real one's debug information would bring in the handles' private contents.
 describe() {
-  abidw --headers-dir "$include" --drop-private-types --drop-undefined-syms --no-architecture \
-    --no-corpus-path --no-comp-dir-path --no-elf-needed --no-show-locs --short-locs \
-    --exported-interfaces-only --type-id-style hash "$library"
+  declarations header | sed -E '/^(typedef|enum|#|\/)/! s/;$/ { __builtin_trap(); }/' >"$work/api.c"
+  (cd "$work" && cc -g -shared -fPIC api.c -o api.so -Wl,-soname,libfdnnuq.so.1 \
+    "-Wl,--version-script=$FDNNUQ_SOURCE/lib/fdnnuq.map")
+  abidw --no-architecture --no-corpus-path --no-comp-dir-path --no-elf-needed --no-show-locs \
+    --type-id-style hash "$work/api.so"
 }
 
 case $1 in
@@ -30,10 +33,12 @@ libraries) # nothing that would disturb a host: no PETSc, MPI, shared BLAS or Op
   ;;
 description) # abidiff sees functions and types, but not the values of anonymous enums
   describe >"$work/libfdnnuq.abi"
-  abidiff --no-added-syms --suppressions "$here/tables.abignore" "$here/libfdnnuq.abi" "$work/libfdnnuq.abi"
+  abidiff --no-added-syms --suppressions "$here/tables.abignore" {"$here","$work"}/libfdnnuq.abi
   declarations header >"$work/fdnnuq.h"
   grep '^enum' "$here/frozen/fdnnuq.h" | grep -v ABI_MINOR | grep -vxFf "$work/fdnnuq.h" && exit 1
-  echo "No constant has changed"
+  while read -r table; do # its members so far, in order
+    grep -qF "${table%\}*}" "$work/fdnnuq.h" || { echo "Changed: $table" && exit 1; }
+  done < <(grep '^typedef struct.*{' "$here/frozen/fdnnuq.h")
   ;;
 clients) # built against the frozen header alone
   flags=(-std=c11 -O2 -Wall -Werror "-I$here/frozen")

@@ -52,6 +52,10 @@ module fdnnuq
     end function
   end interface
 
+  interface fdnnuq_infer
+    module procedure infer
+  end interface
+
   type, public :: fdnnuq_object
     type(c_ptr) :: handle = c_null_ptr
   contains
@@ -382,7 +386,7 @@ contains
   end subroutine
 
   ! With FDNNUQ_UNRELIABLE in `status` there is a posterior too.
-  subroutine fdnnuq_infer(posterior, problem, options, status)
+  subroutine infer(posterior, problem, options, status)
     type(fdnnuq_posterior), intent(inout) :: posterior
     type(fdnnuq_problem), intent(in) :: problem
     character(*), intent(in), optional :: options

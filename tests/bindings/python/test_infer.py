@@ -121,9 +121,11 @@ def test_ctrl_c_stops_a_run_while_another_thread_is_free_to_run(in_c):
     thread.start()
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
-            endless = {"target_ess": 1e7, "max_solves": 1e9, "max_seconds": 60}
+        with pytest.raises(KeyboardInterrupt) as caught:
+            endless = {"target_ess": 1e7, "max_solves": 1e7}
             infer(model, method="full", progress=lambda _: started.set(), **endless)
+        partial = getattr(caught.value, "result", None)
+        assert partial is None or partial.flags & fdnnuq.c.VERDICT_STOPPED
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, before)
@@ -165,6 +167,13 @@ def test_progress_is_shown_only_in_terminals_and_can_cancel(monkeypatch):
 def test_bad_input_is_named(arguments, options, message):
     with pytest.raises(ValueError, match=message):
         fdnnuq.infer(identity, PRIOR, *arguments, **options)
+
+
+def test_a_table_of_data_is_not_matched_to_its_transpose():
+    data = np.ones((2, 3))
+    assert_conjugate(fdnnuq.infer(lambda x: x * data, PRIOR, data, 6**0.5))
+    with pytest.raises(fdnnuq.ArgumentError, match=r"\(3, 2\), but the data have shape \(2, 3\)"):
+        fdnnuq.infer(lambda x: x * data.T, PRIOR, data, 1)
 
 
 def test_a_journal_resumes_without_solving_again(tmp_path):

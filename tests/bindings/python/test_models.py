@@ -168,7 +168,9 @@ def test_an_executable(tmp_path):
         "import sys\nx = float(open(sys.argv[1]).readlines()[1].split()[0])\n"
         "open(sys.argv[2], 'w').write(f'{x * x} {x + 1}')"
     )
-    model = fdnnuq.CommandModel([sys.executable, "-S", script], 1, 2, folder=tmp_path)
+    model = fdnnuq.CommandModel(
+        [sys.executable, "-S", script], 1, 2, format="dakota", folder=tmp_path
+    )
     assert model([3]).tolist() == [9, 4]
     assert model.dry_run([2], observed=[4, 3]).simulated.tolist() == [4, 3]
     with pytest.raises(fdnnuq.ArgumentError, match="list of strings"):

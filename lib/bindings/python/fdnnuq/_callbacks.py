@@ -32,9 +32,9 @@ _thread = _Thread()
 class Callback:
     """`body` as a C function of type `prototype`, which gets its arguments after `user`.
 
-    Pointers arrive as addresses. The C function returns body's result, or 0 for None. If body
-    raises NoSolution it returns 1. Any other exception makes it return `stop`, and is raised
-    again by the call of the library that was given this object, or a handle that keeps it.
+    Pointers arrive as addresses. The C function returns body's result, or 0 for None. An
+    exception makes it return `stop`, and is raised again by the call of the library that was given
+    this object, or a handle that keeps it. With the usual `stop`, NoSolution only returns 1.
     """
 
     def __init__(self, prototype: Any, body: Callable[..., int | None], stop: int = -1) -> None:
@@ -53,9 +53,9 @@ def _enter(
 
 
 def _fail(error: BaseException, stop: int, strays: list[BaseException]) -> int:
-    if isinstance(error, NoSolution):
+    if isinstance(error, NoSolution) and stop == -1:
         c.callback_explain(_one_text(str(error)))
-        return 1 if stop < 0 else stop
+        return 1
     # A worker process can send back nothing but this text.
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = "".join(f"\n  at {frame.filename}:{frame.lineno} in {frame.name}" for frame in frames)
@@ -70,10 +70,9 @@ def _one_text(text: str) -> bytes:
 
 def _would_be_caught(frame: FrameType | None) -> bool:
     """Whether an exception raised in this frame would land inside the try block of _enter."""
-    while frame and frame.f_code is not _fail.__code__:
-        frame = frame.f_back
-        if frame and frame.f_code is _enter.__code__:
-            return True
+    for depth, (each, _) in enumerate(traceback.walk_stack(frame)):
+        if each.f_code is _fail.__code__ or each.f_code is _enter.__code__:
+            return depth > 0 and each.f_code is _enter.__code__
     return False
 
 

@@ -1,6 +1,7 @@
 """Problems, and the call that solves them."""
 
 import ctypes
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,8 +41,9 @@ class Problem(Handle):
         kernel: Kernel | None = None,
     ) -> None:
         self.prior = as_prior(prior)
-        n_in, n_out = self.prior.n_model, _outputs(model, likelihood)
-        self.model = as_model(model, n_in, n_out)
+        n_in = self.prior.n_model
+        self.model = model if isinstance(model, Model) else _model_for(model, n_in, likelihood)
+        n_out = self.model.n_out
         self._open(
             c.problem_create, self.model, self.prior, likelihood._sized(self.prior.dim, n_out)
         )
@@ -98,12 +100,21 @@ class Problem(Handle):
         return array(x, "x", self.prior.dim), array(y, "y", self.model.n_out)
 
 
-def _outputs(model: Model | Forward, likelihood: Likelihood) -> int:
-    if isinstance(model, Model):
-        return model.n_out
-    if likelihood.n_out is None:
+def _model_for(forward: Forward, n_in: int, likelihood: Likelihood, **settings: Any) -> Model:
+    """Outputs are matched to a table of data in order, so its transpose must not pass for it."""
+    shape = likelihood.shape
+    if shape is None:
         raise ArgumentError("the number of outputs is unknown: give the likelihood n_out=")
-    return likelihood.n_out
+
+    def checked(x: Array) -> ArrayLike:
+        result = forward(x)
+        each = np.shape(result)[x.ndim - 1 :]
+        if len(each) > 1 and each != shape:
+            raise ArgumentError(f"the model returned shape {each}, but the data have shape {shape}")
+        return result
+
+    n_out = math.prod(shape)
+    return Model(forward if n_out in shape else checked, n_in, n_out, **settings)
 
 
 def infer(
@@ -139,10 +150,8 @@ def infer(
         likelihood = GaussianNoise(data, noise_sd, allow_missing=options.pop("allow_missing", None))
     prior = as_prior(prior)
     if not isinstance(forward, Model):
-        sizes = prior.n_model, _outputs(forward, likelihood)
-        forward = Model(
-            forward, *sizes, adjoint=adjoint, vectorised=vectorised, thread_safe=thread_safe
-        )
+        settings = {"adjoint": adjoint, "vectorised": vectorised, "thread_safe": thread_safe}
+        forward = _model_for(forward, prior.n_model, likelihood, **settings)
     elif adjoint or vectorised or thread_safe is not None:
         raise ArgumentError("adjoint, vectorised and thread_safe go with a function, not a Model")
     parts = {key: options.pop(key, None) for key in ("starts", "surrogate", "coarse", "runs")}

@@ -66,23 +66,28 @@ class Table:
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
+        self._sizes: dict[int, int] = {}
         self._want = c.KERNEL_WANT_GRADIENT if kernel.uses_gradient else c.KERNEL_WANT_VALUE
         prototypes = {name: kind for name, kind, *_ in c.kernel._fields_}
         self.callbacks = [
-            Callback(prototypes["state_bytes"], lambda dim: 8 + 8 * kernel.state_size(dim), stop=0),
-            Callback(prototypes["start"], self._start),
-            Callback(prototypes["propose"], self._propose),
-            Callback(prototypes["resume"], self._resume),
-            Callback(prototypes["adapt"], self._adapt),
+            Callback(prototypes["state_bytes"], self._state_bytes, stop=8),
+            Callback(prototypes["start"], self._start, stop=-2),
+            Callback(prototypes["propose"], self._propose, stop=-2),
+            Callback(prototypes["resume"], self._resume, stop=-2),
+            Callback(prototypes["adapt"], self._adapt, stop=-2),
         ]
         flags = c.KERNEL_USES_GRADIENT if kernel.uses_gradient else 0
         head = ctypes.sizeof(c.kernel), type(kernel).__name__.encode(), flags
         self._table = c.kernel(*head, *(callback.pointer for callback in self.callbacks))
         self._as_parameter_ = ctypes.byref(self._table)
 
+    def _state_bytes(self, dim: int) -> int:
+        self._sizes[dim] = len(np.empty(self._kernel.state_size(dim)))
+        return 8 + 8 * self._sizes[dim]
+
     def _state(self, block: int) -> tuple[Array, int]:
         dim = ctypes.c_uint64.from_address(block).value
-        return view(block + 8, self._kernel.state_size(dim)), dim
+        return view(block + 8, self._sizes[dim]), dim
 
     def _start(self, block: int, dim: int, step: float) -> None:
         ctypes.c_uint64.from_address(block).value = dim

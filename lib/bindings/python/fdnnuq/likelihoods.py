@@ -16,9 +16,9 @@ from .errors import ArgumentError
 
 
 class Likelihood(Handle):
-    """`n_out` is the number of data."""
+    """`shape` is that of the data."""
 
-    n_out: int | None = None
+    shape: tuple[int, ...] | None = None
 
     def set_noise(self, label: str, outputs: Sequence[int] | None = None) -> None:
         """Multiply the sds of these outputs, or of all, by the parameter with this label."""
@@ -46,7 +46,7 @@ class Likelihood(Handle):
             except ValueError:
                 shapes = f"{spread.shape}, but the data have shape {values.shape}"
                 raise ArgumentError(f"the noise sd has shape {shapes}") from None
-        self.n_out = values.size
+        self.shape = values.shape
         self._open(create, values.size, values, spread, *more, option_text(options))
 
     def _sized(self, dim: int, n_out: int) -> "Likelihood":
@@ -76,7 +76,7 @@ class StudentNoise(Likelihood):
 class CorrelatedNoise(Likelihood):
     def __init__(self, data: ArrayLike, covariance: ArrayLike, **options: Option) -> None:
         values = array(data, "data")
-        self.n_out = n = values.size
+        self.shape, n = values.shape, values.size
         matrix = array(covariance, "covariance", n, n)
         self._open(c.likelihood_correlated, n, values, matrix, option_text(options))
 
@@ -84,7 +84,7 @@ class CorrelatedNoise(Likelihood):
 class PoissonCounts(Likelihood):
     def __init__(self, counts: ArrayLike, **options: Option) -> None:
         values = array(counts, "counts")
-        self.n_out = values.size
+        self.shape = values.shape
         self._open(c.likelihood_poisson, values.size, values, option_text(options))
 
 
@@ -102,7 +102,7 @@ class CustomLikelihood(Likelihood):
         **options: Option,
     ) -> None:
         self._value, self._gradient, self._options = log_likelihood, gradient, options
-        self.n_out = n_out
+        self.shape = None if n_out is None else (n_out,)
 
     def _sized(self, dim: int, n_out: int) -> Likelihood:
         value_of, gradient_of = self._value, self._gradient

@@ -45,13 +45,14 @@ def vector_callback(
 def _forward_callback(function: Forward, n_in: int, n_out: int) -> Callback:
     """As vector_callback, with a short path for the usual result, since it runs at every solve."""
     at_input: Any = (ctypes.c_double * n_in).from_address
-    at_output: Any = (ctypes.c_double * n_out).from_address
+    at_output: Any = (ctypes.c_char * (8 * n_out)).from_address
     frombuffer, shape, double = np.frombuffer, (n_out,), np.dtype(float)
 
     def body(x: int, y: int) -> None:
-        result = function(frombuffer(at_input(x)).copy())
-        if type(result) is np.ndarray and result.dtype is double and result.shape == shape:
-            frombuffer(at_output(y))[...] = result
+        result: Any = function(frombuffer(at_input(x)).copy())
+        usual = type(result) is np.ndarray and result.dtype is double and result.shape == shape
+        if usual and result.strides == (8,):
+            at_output(y).raw = result
         else:
             write(y, result, "the model", n_out)
 
