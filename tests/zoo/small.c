@@ -95,7 +95,7 @@ static const small cooling = {
     5,
     cool,
     .priors = {{"rate", "lognormal", -2, 1}},
-    .sd = {2},
+    .sd = {3},
     .seed = 11,
     .truth = {0.2}};
 
@@ -297,7 +297,7 @@ static const small failing = {
     heat,
     .priors = {{"release", "lognormal", -1, 0.7}, {"activation", "gamma", 4, 4}},
     .sd = {0.012, 0, 0, 0, 0, 0, INFINITY},
-    .seed = 17,
+    .seed = 19,
     .truth = {0.36, 1}};
 
 static int32_t line(void *user, const double *x, double *y) {
