@@ -61,32 +61,50 @@ static fdnnuq_status find_scales(fq_builder *builder, size_t count, const double
   return FDNNUQ_OK;
 }
 
-fdnnuq_status fq_builder_add(fq_builder *builder, size_t count, const double *x, double *y) {
-  size_t n_in = builder->self->model.n_in;
-  size_t n_out = builder->goal.columns;
+static fdnnuq_status reduce_block(fq_builder *builder, bool whole, size_t count, const double *y) {
   fq_arena *arena = &builder->self->model.handle.arena;
-  size_t kept = 0;
-  for (size_t i = 0; i < count; i++) {
-    if (!fq_all_finite(n_out, y + i * n_out))
-      continue;
-    fq_copy(n_in, x + i * n_in, builder->x + builder->rows++ * n_in);
-    if (kept++ != i)
-      fq_copy(n_out, y + i * n_out, y + (kept - 1) * n_out);
-  }
-  builder->failed += count - kept;
-  if (!kept)
-    return FDNNUQ_OK;
-  if (builder->each && !builder->scales)
-    FQ_TRY(find_scales(builder, kept, y));
-  for (size_t i = 0; builder->scales && i < kept * n_out; i++)
-    y[i] /= builder->scales[i % n_out];
-  if (count == builder->goal.rows) {
-    builder->goal.rows = kept;
+  if (whole) {
+    builder->goal.rows = count;
     return fq_pod_fit(&builder->goal, y, arena, &builder->pod);
   }
   if (!builder->stream)
     FQ_TRY(fq_pod_start(&builder->stream, &builder->goal, &builder->scratch, arena));
-  return fq_pod_add(builder->stream, kept, y);
+  return fq_pod_add(builder->stream, count, y);
+}
+
+fdnnuq_status fq_builder_add(fq_builder *builder, size_t count, const double *x, const double *y) {
+  size_t n_in = builder->self->model.n_in;
+  size_t n_out = builder->goal.columns;
+  bool whole = count == builder->goal.rows;
+  FQ_SCRATCH(scratch);
+  size_t *solved = FQ_NEW(&scratch, size_t, count);
+  FQ_TRY(fq_arena_status(&scratch));
+  size_t kept = 0;
+  for (size_t i = 0; i < count; i++)
+    if (fq_all_finite(n_out, y + i * n_out)) {
+      fq_copy(n_in, x + i * n_in, builder->x + builder->rows++ * n_in);
+      solved[kept++] = i;
+    }
+  builder->failed += count - kept;
+  if (!kept)
+    return FDNNUQ_OK;
+  if (kept == count && !builder->each)
+    return reduce_block(builder, whole, count, y);
+  double *copy = fq_matrix(&scratch, kept, n_out);
+  FQ_TRY(fq_arena_status(&scratch));
+  for (size_t i = 0; i < kept; i++)
+    fq_copy(n_out, y + solved[i] * n_out, copy + i * n_out);
+  if (builder->each && !builder->scales)
+    FQ_TRY(find_scales(builder, kept, copy));
+  fq_builder_divide(builder, kept, copy);
+  return reduce_block(builder, whole, kept, copy);
+}
+
+void fq_builder_divide(const fq_builder *builder, size_t count, double *y) {
+  size_t n_out = builder->goal.columns;
+  for (size_t i = 0; builder->scales && i < count; i++)
+    for (size_t j = 0; j < n_out; j++)
+      y[i * n_out + j] /= builder->scales[j];
 }
 
 fdnnuq_status fq_builder_reduce(fq_builder *builder, fq_examples *examples) {
@@ -180,14 +198,12 @@ fdnnuq_status fq_builder_finish(fq_builder *builder, const fq_examples *examples
 static fdnnuq_status add_stored(fq_builder *builder, const fq_examples *runs,
                                 fq_progress *progress) {
   size_t block = fq_builder_block(builder);
-  FQ_SCRATCH(scratch);
-  double *y = fq_matrix(&scratch, block, runs->n_out);
-  FQ_TRY(fq_arena_status(&scratch));
+
   FQ_TRY(fq_progress_stage(progress, "reducing"));
   for (size_t first = 0; first < runs->rows; first += block) {
     size_t count = fq_min(runs->rows - first, block);
-    fq_copy(count * runs->n_out, runs->y + first * runs->n_out, y);
-    FQ_TRY(fq_builder_add(builder, count, runs->x + first * runs->n_in, y));
+    FQ_TRY(fq_builder_add(builder, count, runs->x + first * runs->n_in,
+                          runs->y + first * runs->n_out));
     progress->fraction = (double)(first + count) / (double)runs->rows;
     FQ_TRY(fq_progress_poll(progress));
   }

@@ -80,9 +80,7 @@ fdnnuq_status fq_layers_create(fq_layers *layers, const fq_network_shape *shape,
     layers->shape.layer_step = 1 / (double)fq_max(hidden, 1);
   lay_out(layers);
   for (fq_packed *m = layers->matrices; m < layers->matrices + hidden + 2; m++) {
-    size_t j = (size_t)(m - layers->matrices);
-    m->from_columns = j >= 1 && j <= hidden ? layers->stride : m->n_from;
-    m->to_columns = j < hidden ? layers->stride : m->n_to;
+
     m->offset = layers->n_sums;
     layers->n_sums += (m->n_from + 1) * fq_padded(m->n_to);
     m->forward = fq_matrix(arena, m->n_from + 1, fq_padded(m->n_to));

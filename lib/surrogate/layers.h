@@ -22,9 +22,9 @@ typedef struct fq_packed {
   size_t n_from, n_to;
   size_t flat, flat_row, flat_bias; /* where it stands among the weights; SIZE_MAX for no bias */
   size_t offset;                    /* of `forward`, and of its gradient among the sums */
-  size_t from_columns, to_columns;  /* what a product fills: a hidden layer's padding too */
-  double *forward;                  /* [n_from + 1][padded n_to], with the biases last */
-  double *backward;                 /* [n_to][padded n_from] */
+
+  double *forward;  /* [n_from + 1][padded n_to], with the biases last */
+  double *backward; /* [n_to][padded n_from] */
 } fq_packed;
 
 typedef struct fq_layers {
@@ -60,13 +60,13 @@ typedef struct fq_pass {
   const double *x; /* [count][x_row] */
   size_t x_row;
   double *activations, *states; /* s and phi, [hidden][count][stride] */
-  double *state_bars, *deltas;  /* cotangents of phi, and of one layer's argument to s */
+  double *state_bars, *deltas;  /* cotangents of phi, and of two layers' arguments to s */
   double *y;                    /* [count][padded n_out] */
   double *x_bar;                /* [count][padded n_in] */
 } fq_pass;
 
 static inline size_t fq_pass_doubles(const fq_layers *layers, size_t count) {
-  return count * ((3 * layers->hidden + 1) * layers->stride + fq_padded(layers->n_out) +
+  return count * ((3 * layers->hidden + 2) * layers->stride + fq_padded(layers->n_out) +
                   fq_padded(layers->n_in));
 }
 
@@ -74,7 +74,7 @@ static inline size_t fq_pass_doubles(const fq_layers *layers, size_t count) {
 static inline fq_pass fq_pass_over(const fq_layers *layers, size_t count, const double *x,
                                    double *work) {
   size_t all = layers->hidden * count * layers->stride;
-  double *y = work + 3 * all + count * layers->stride;
+  double *y = work + 3 * all + 2 * count * layers->stride;
   return (fq_pass){count,          x,          layers->n_in,
                    work,           work + all, work + 2 * all,
                    work + 3 * all, y,          y + count * fq_padded(layers->n_out)};

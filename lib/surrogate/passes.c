@@ -5,16 +5,23 @@
 
 extern const fq_dense_kernels FQ_VARIANT(fq_dense);
 
+/* WIDE is a tile's columns. */
+enum { USUAL_WIDTH = 16, WIDE = FQ_LANES == 2 ? 8 : 16 };
+
 FQ_INLINE void multiply(fq_product product) {
   FQ_VARIANT(fq_dense).product(&product);
 }
 
 /* s(t) = (c + eps)^2 / (4 eps) + max(t - eps, 0), where c is t clamped to [-eps, eps]. */
-FQ_INLINE fq_lanes activate(int activation, double eps, fq_lanes t) {
-  if (activation == FQ_TANH)
-    return fq_tanh(t);
-  fq_lanes ramp = fq_at_least(fq_at_most(t, eps), -eps) + eps;
-  return fq_fma(ramp * (0.25 / eps), ramp, fq_at_least(t - eps, 0));
+FQ_INLINE void activate(int activation, double eps, size_t count, fq_lanes t[FQ_TILE]) {
+  if (activation == FQ_TANH) {
+    fq_tanh_each(count, t);
+    return;
+  }
+  FQ_EACH(count) {
+    fq_lanes ramp = fq_at_least(fq_at_most(t[i], eps), -eps) + eps;
+    t[i] = fq_fma(ramp * (0.25 / eps), ramp, fq_at_least(t[i] - eps, 0));
+  }
 }
 
 /* s'(t), from s(t). */
@@ -28,15 +35,15 @@ FQ_INLINE fq_lanes steepness(int activation, double eps, fq_lanes s) {
 FQ_INLINE void apply(const fq_packed *m, size_t count, const double *from, size_t from_row,
                      bool add, double *to) {
   size_t row = fq_padded(m->n_to);
-  multiply((fq_product){count, m->to_columns, m->n_from, from, from_row, 1, m->forward, row,
+  multiply((fq_product){count, m->n_to, m->n_from, from, from_row, 1, m->forward, row,
                         add ? to : m->forward + m->n_from * row, add ? row : 0, to, row});
 }
 
 FQ_INLINE void apply_transposed(const fq_packed *m, size_t count, const double *to_bar, bool add,
                                 double *from_bar) {
   size_t row = fq_padded(m->n_from);
-  multiply((fq_product){count, m->from_columns, m->n_to, to_bar, fq_padded(m->n_to), 1, m->backward,
-                        row, add ? from_bar : NULL, row, from_bar, row});
+  multiply((fq_product){count, m->n_from, m->n_to, to_bar, fq_padded(m->n_to), 1, m->backward, row,
+                        add ? from_bar : NULL, row, from_bar, row});
 }
 
 /* The matrix's sums gain (from, 1)' to_bar. */
@@ -51,51 +58,116 @@ static void add_gradient(const fq_packed *m, size_t count, const double *from, s
   multiply((fq_product){1, m->n_to, count, &one, 0, 0, to_bar, row, sum, row, sum, row});
 }
 
-static void forward(const fq_layers *layers, const fq_pass *pass) {
-  size_t size = pass->count * layers->stride;
-  int activation = layers->shape.activation;
-  double eps = layers->shape.smoothing;
-  const double *from = pass->x;
-  size_t from_row = pass->x_row;
-  for (size_t j = 0; j < layers->hidden; j++) {
-    double *s = pass->activations + j * size;
-    double *state = pass->states + j * size;
-    apply(layers->matrices + j, pass->count, from, from_row, false, s);
-    for (size_t at = 0; at < size; at += FQ_LANES)
-      fq_store(s + at, activate(activation, eps, fq_load(s + at)));
-    multiply((fq_product){1, size, j + 1, layers->memory + j * layers->hidden, 0, 1,
-                          pass->activations, size, .c = state});
-    from = state;
-    from_row = layers->stride;
+/* One hidden layer's step in either direction, done tile by tile without leaving the registers:
+ * sum = start + from M, which is kept, after the activation if the step is forward. Then mixed =
+ * sum_t memory[t memory_step] kept[t kept_step] over `terms` layers, this one being t = 0, times
+ * the activation's steepness if the step is backward. */
+typedef struct {
+  size_t stride, inner, from_row;
+  const double *from, *matrix, *start;
+  size_t start_row, terms;
+  const double *memory;
+  ptrdiff_t memory_step, kept_step;
+  double *kept, *mixed;
+  const double *activations;
+  int activation;
+  double eps;
+} step;
+
+FQ_INLINE void step_tile(const step *s, bool forward, size_t row, size_t column, size_t rows,
+                         size_t vectors) {
+  size_t stride = s->stride;
+  size_t corner = row * stride + column;
+  fq_lanes sum[FQ_TILE][FQ_TILE];
+  FQ_EACH_IN_TILE(rows, vectors)
+  sum[i][j] =
+      s->start ? fq_load(s->start + (row + i) * s->start_row + column + j * FQ_LANES) : fq_splat(0);
+  fq_tile_add(rows, vectors, sum, s->inner, s->from + row * s->from_row, s->from_row, 1,
+              s->matrix + column, stride);
+  FQ_EACH(rows) if (forward) activate(s->activation, s->eps, vectors, sum[i]);
+  FQ_EACH_IN_TILE(rows, vectors) {
+    fq_store(s->kept + corner + i * stride + j * FQ_LANES, sum[i][j]);
+    sum[i][j] *= s->memory[0];
   }
-  const fq_packed *last = layers->matrices + layers->hidden;
-  apply(last, pass->count, from, from_row, false, pass->y);
-  if (last[1].n_from)
-    apply(last + 1, pass->count, pass->x, pass->x_row, true, pass->y);
+  for (ptrdiff_t t = 1; t < (ptrdiff_t)s->terms; t++) {
+    fq_lanes weight = fq_splat(s->memory[t * s->memory_step]);
+    const double *other = s->kept + t * s->kept_step + corner;
+    FQ_EACH_IN_TILE(rows, vectors)
+    sum[i][j] = fq_fma(weight, fq_load(other + i * stride + j * FQ_LANES), sum[i][j]);
+  }
+  FQ_EACH_IN_TILE(rows, vectors) {
+    size_t at = corner + i * stride + j * FQ_LANES;
+    if (!forward)
+      sum[i][j] *= steepness(s->activation, s->eps, fq_load(s->activations + at));
+    fq_store(s->mixed + at, sum[i][j]);
+  }
 }
 
-static void backward(const fq_layers *layers, const fq_pass *pass, double *sums, bool to_inputs) {
+FQ_INLINE void step_strip(const step *s, bool forward, size_t count, size_t column,
+                          size_t columns) {
+  size_t row = 0;
+  for (; row + 3 <= count && row + 4 != count; row += 3)
+    step_tile(s, forward, row, column, 3, columns / FQ_LANES);
+  for (; row + 2 <= count; row += 2)
+    step_tile(s, forward, row, column, 2, columns / FQ_LANES);
+  if (row < count)
+    step_tile(s, forward, row, column, 1, columns / FQ_LANES);
+}
+
+FQ_INLINE void take_step(const step *s, bool forward, size_t count) {
+  size_t column = 0;
+  for (; column + WIDE <= s->stride; column += WIDE)
+    step_strip(s, forward, count, column, WIDE);
+  if (FQ_LANES > 2 && column < s->stride)
+    step_strip(s, forward, count, column, FQ_MOST_LANES);
+}
+
+/* `stride` and `activation` are the layers' own, and are constants for the usual network. */
+FQ_INLINE void forward_with(const fq_layers *layers, const fq_pass *pass, size_t stride,
+                            int activation) {
   size_t count = pass->count;
-  size_t size = count * layers->stride;
+  size_t size = count * stride;
   size_t hidden = layers->hidden;
-  int activation = layers->shape.activation;
-  double eps = layers->shape.smoothing;
+  const fq_packed *last = layers->matrices + hidden;
+  const double *from = pass->x;
+  size_t from_row = pass->x_row;
+  for (size_t j = 0; j < hidden; j++) {
+    const fq_packed *m = layers->matrices + j;
+    take_step(&(step){stride, m->n_from, from_row, from, m->forward,
+                      m->forward + m->n_from * stride, 0, j + 1, layers->memory + j * (hidden + 1),
+                      -1, -(ptrdiff_t)size, pass->activations + j * size, pass->states + j * size,
+                      NULL, activation, layers->shape.smoothing},
+              true, count);
+    from = pass->states + j * size;
+    from_row = stride;
+  }
+  apply(last, count, from, from_row, false, pass->y);
+  if (last[1].n_from)
+    apply(last + 1, count, pass->x, pass->x_row, true, pass->y);
+}
+
+FQ_INLINE void backward_with(const fq_layers *layers, const fq_pass *pass, double *sums,
+                             bool to_inputs, size_t stride, int activation) {
+  size_t count = pass->count;
+  size_t size = count * stride;
+  size_t hidden = layers->hidden;
   const fq_packed *direct = layers->matrices + hidden + 1;
   const double *to_bar = pass->y;
-  for (size_t j = hidden; j > 0; j--) {
-    const fq_packed *m = layers->matrices + j;
-    double *state_bar = pass->state_bars + (j - 1) * size;
-    const double *s = pass->activations + (j - 1) * size;
+  if (to_inputs && direct->n_from)
+    apply_transposed(direct, count, pass->y, false, pass->x_bar);
+  for (size_t j = hidden; j-- > 0;) {
+    const fq_packed *m = layers->matrices + j + 1;
+    double *state_bar = pass->state_bars + j * size;
+    double *delta = pass->deltas + j % 2 * size;
     if (sums)
-      add_gradient(m, count, pass->states + (j - 1) * size, layers->stride, to_bar, sums);
-    if (m->n_to)
-      apply_transposed(m, count, to_bar, false, state_bar);
-    multiply((fq_product){1, size, hidden - j + 1, layers->memory + (j - 1) * (hidden + 1), 0,
-                          hidden, state_bar, size, .c = pass->deltas});
-    for (size_t at = 0; at < size; at += FQ_LANES)
-      fq_store(pass->deltas + at,
-               fq_load(pass->deltas + at) * steepness(activation, eps, fq_load(s + at)));
-    to_bar = pass->deltas;
+      add_gradient(m, count, pass->states + j * size, stride, to_bar, sums);
+    take_step(&(step){stride, m->n_to, fq_padded(m->n_to), to_bar, m->backward,
+                      m->n_to ? NULL : state_bar, stride, hidden - j,
+                      layers->memory + j * (hidden + 1), (ptrdiff_t)hidden, (ptrdiff_t)size,
+                      state_bar, delta, pass->activations + j * size, activation,
+                      layers->shape.smoothing},
+              false, count);
+    to_bar = delta;
   }
   if (sums) {
     add_gradient(layers->matrices, count, pass->x, pass->x_row, to_bar, sums);
@@ -103,9 +175,25 @@ static void backward(const fq_layers *layers, const fq_pass *pass, double *sums,
       add_gradient(direct, count, pass->x, pass->x_row, pass->y, sums);
   }
   if (to_inputs && hidden)
-    apply_transposed(layers->matrices, count, to_bar, false, pass->x_bar);
-  if (to_inputs && direct->n_from)
-    apply_transposed(direct, count, pass->y, hidden > 0, pass->x_bar);
+    apply_transposed(layers->matrices, count, to_bar, direct->n_from > 0, pass->x_bar);
+}
+
+static bool is_usual(const fq_layers *layers) {
+  return layers->stride == USUAL_WIDTH && layers->shape.activation == FQ_TANH;
+}
+
+static void forward(const fq_layers *layers, const fq_pass *pass) {
+  if (is_usual(layers))
+    forward_with(layers, pass, USUAL_WIDTH, FQ_TANH);
+  else
+    forward_with(layers, pass, layers->stride, layers->shape.activation);
+}
+
+static void backward(const fq_layers *layers, const fq_pass *pass, double *sums, bool to_inputs) {
+  if (is_usual(layers))
+    backward_with(layers, pass, sums, to_inputs, USUAL_WIDTH, FQ_TANH);
+  else
+    backward_with(layers, pass, sums, to_inputs, layers->stride, layers->shape.activation);
 }
 
 const fq_layer_kernels FQ_VARIANT(fq_layer_kernels) = {forward, backward};

@@ -91,8 +91,7 @@ static fdnnuq_status run_adjoints(campaign *c, size_t count, const double *x,
   for (size_t first = 0; first < count; first += c->block) {
     size_t n = fq_min(count - first, c->block);
     fq_gemm("NN", n, pod->columns, pod->rank, 1, mixtures + first * pod->rank, pod->basis, 0, c->y);
-    for (size_t i = 0; c->builder->scales && i < n * pod->columns; i++)
-      c->y[i] /= c->builder->scales[i % pod->columns];
+    fq_builder_divide(c->builder, n, c->y);
     FQ_TRY(
         fq_door_adjoint(c->door, n, x + first * n_in, c->y, gradients + first * n_in, c->outcomes));
     for (size_t i = 0; i < n; i++)

@@ -64,8 +64,11 @@ fdnnuq_status fq_builder_start(fq_builder *builder, size_t runs, size_t n_in, si
 /* How many runs to give at a time. */
 size_t fq_builder_block(const fq_builder *builder);
 
-/* Skips runs whose outputs are not all finite. Overwrites y. */
-fdnnuq_status fq_builder_add(fq_builder *builder, size_t count, const double *x, double *y);
+/* Skips runs whose outputs are not all finite. */
+fdnnuq_status fq_builder_add(fq_builder *builder, size_t count, const double *x, const double *y);
+
+/* Divides y [count][n_out] by the outputs' scales, if they have any. */
+void fq_builder_divide(const fq_builder *builder, size_t count, double *y);
 
 /* Fills `pod`, and `examples` but for its derivatives. There must be a run that did not fail. */
 fdnnuq_status fq_builder_reduce(fq_builder *builder, fq_examples *examples);

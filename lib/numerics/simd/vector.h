@@ -80,21 +80,51 @@ FQ_INLINE fq_lanes fq_at_least(fq_lanes x, double bound) {
   FQ_LANEWISE((max)(fq_splat(bound), x), bound > x[i] ? bound : x[i]);
 }
 
-/* With x = k log(2) / 2 + r, exp(2r) = (E + O) / (E - O) is the [5/5] Pade approximant, so tanh x =
- * ((2^k - 1) E + (2^k + 1) O) / ((2^k + 1) E + (2^k - 1) O): one division, and an error below
- * 1e-15. */
+/* The most rows, and vectors in a row, that a tile keeps in registers. */
+enum { FQ_TILE = 4 };
+
+#define FQ_EACH(count) FQ_UNROLL for (size_t i = 0; i < (count); i++)
+
+/* Stops the compiler from moving this value past another so marked. Long chains of arithmetic that
+ * are interleaved then stay so, and overlap in the processor. */
+FQ_INLINE fq_lanes fq_in_order(fq_lanes value) {
+#ifdef FQ_INTRINSIC
+  __asm__ volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
+/* With x = k log(2) / 2 + r, exp(2r) = (E + O) / (E - O) is the [5/5] Pade approximant, and so
+ * tanh x = (2^k (E + O) - (E - O)) / (2^k (E + O) + (E - O)): one division, and an absolute error
+ * below 1e-15. */
+FQ_INLINE void fq_tanh_each(size_t count, fq_lanes x[FQ_TILE]) {
+  const double shifter = 0x1.8p52; /* leaves k in the low bits */
+  fq_lanes shifted[FQ_TILE];
+  fq_lanes square[FQ_TILE];
+  fq_lanes even[FQ_TILE];
+  FQ_EACH(count) x[i] = fq_at_least(fq_at_most(x[i], 20), -20);
+  FQ_EACH(count)
+  shifted[i] = fq_in_order(fq_fma(x[i], fq_splat(2.8853900817779268), fq_splat(shifter)));
+  FQ_EACH(count)
+  x[i] = fq_in_order(fq_fma(shifted[i] - shifter, fq_splat(-0.34657359027997264), x[i]));
+  FQ_EACH(count) square[i] = fq_in_order(x[i] * x[i]);
+  FQ_EACH(count) {
+    even[i] = fq_fma(square[i], square[i] + 28.0, fq_splat(63));
+    square[i] = fq_in_order(
+        fq_fma(square[i], fq_fma(square[i], fq_splat(1.0 / 15), fq_splat(7)), fq_splat(63)));
+  }
+  FQ_EACH(count) {
+    fq_lanes above = fq_fma(x[i], square[i], even[i]);
+    even[i] = fq_fma(-x[i], square[i], even[i]);
+    x[i] = fq_in_order((fq_lanes)((fq_lane_bits)above + ((fq_lane_bits)shifted[i] << 52)));
+  }
+  FQ_EACH(count) x[i] = (x[i] - even[i]) / (x[i] + even[i]);
+}
+
 FQ_INLINE fq_lanes fq_tanh(fq_lanes x) {
-  const double shifter = 0x1.8p52 + 1023; /* leaves k, with the exponent's bias, in the low bits */
-  x = fq_at_least(fq_at_most(x, 20), -20);
-  fq_lanes shifted = fq_fma(x, fq_splat(2.8853900817779268), fq_splat(shifter));
-  fq_lanes r = fq_fma(shifted - shifter, fq_splat(-0.34657359027997264), x);
-  fq_lanes power = (fq_lanes)((fq_lane_bits)shifted << 52);
-  fq_lanes square = r * r;
-  fq_lanes even = fq_fma(square * 15.0, square + 28.0, fq_splat(945));
-  fq_lanes odd = fq_fma(square, square + 105.0, fq_splat(945));
-  fq_lanes above = power + 1.0;
-  fq_lanes below = power - 1.0;
-  return fq_fma(above * r, odd, below * even) / fq_fma(below * r, odd, above * even);
+  fq_lanes one[FQ_TILE] = {x};
+  fq_tanh_each(1, one);
+  return one[0];
 }
 
 /* Keeps a value in a register. Or the compiler loads it again for each use, and loads set the pace.
@@ -105,9 +135,6 @@ FQ_INLINE fq_lanes fq_held(fq_lanes value) {
 #endif
   return value;
 }
-
-/* The most rows, and vectors in a row, that a tile keeps in registers. */
-enum { FQ_TILE = 4 };
 
 /* sum += A B over one tile, whose sizes are constants where this is inlined. */
 FQ_INLINE void fq_tile_add(size_t rows, size_t vectors, fq_lanes sum[FQ_TILE][FQ_TILE],
