@@ -129,7 +129,7 @@ static fdnnuq_status fit(builder *self, span at, piece *result, double *error, b
   double floor = fmax(rounding(self->link, u[0]), rounding(self->link, u[DEGREE]));
   double noise = slope * fmax(1e-6, 1e-14 / exp(fq_normal_log_density(outer)));
   *error = interpolate(self, u, result->c);
-  *good = *error <= 1e-11 * slope + floor || (*error <= noise && *error > at.parent_error / 8);
+  *good = *error <= 1e-11 * slope + floor || (*error <= noise && *error > at.parent_error / 3);
   if (at.depth == MOST_DEPTH || !(slope > 0) || (*good && !ascending)) {
     *result = (piece){at.to, result->middle, 1 / half, {(u[0] + u[DEGREE]) / 2, slope * half}};
     *good = true;

@@ -1,5 +1,5 @@
 /* Prints a reference for a zoo problem that has an adjoint, by plain Hamiltonian Monte Carlo:
- *   zoo_long_run groundwater 40 4000 > tests/zoo/groundwater.txt
+ *   zoo_long_run groundwater 40 1500 > tests/zoo/groundwater.txt
  * It takes the problem's name, a number of batches and their length. The prior must be N(0, I).
  * Errors are the spread of the batches. */
 #include "parts.h"
