@@ -104,11 +104,11 @@ static double rounding(const fq_link *link, double u) {
 
 typedef struct {
   double from, to;
-  double parent_error;
+  double errors[2]; /* of its parent and its grandparent */
   int depth;
 } span;
 
-/* Fits one piece. It is good if it is accurate, or nearly so and no better than its parent, which
+/* Fits one piece. It is good if it is accurate, or nearly so and no better for two halvings, which
  * shows a kink or noise; a probability is taken to be known to 1e-14. A jump ends as a line. */
 static fdnnuq_status fit(builder *self, span at, piece *result, double *error, bool *good) {
   double half = (at.to - at.from) / 2;
@@ -129,7 +129,8 @@ static fdnnuq_status fit(builder *self, span at, piece *result, double *error, b
   double floor = fmax(rounding(self->link, u[0]), rounding(self->link, u[DEGREE]));
   double noise = slope * fmax(1e-6, 1e-14 / exp(fq_normal_log_density(outer)));
   *error = interpolate(self, u, result->c);
-  *good = *error <= 1e-11 * slope + floor || (*error <= noise && *error > at.parent_error / 3);
+  *good = *error <= 1e-11 * slope + floor ||
+          (*error <= noise && *error > fmax(at.errors[0], at.errors[1]) / 4);
   if (at.depth == MOST_DEPTH || !(slope > 0) || (*good && !ascending)) {
     *result = (piece){at.to, result->middle, 1 / half, {(u[0] + u[DEGREE]) / 2, slope * half}};
     *good = true;
@@ -138,7 +139,7 @@ static fdnnuq_status fit(builder *self, span at, piece *result, double *error, b
 }
 
 static fdnnuq_status cover(builder *self, double from, double to) {
-  span stack[MOST_DEPTH + 2] = {{from, to, INFINITY, 0}};
+  span stack[MOST_DEPTH + 2] = {{from, to, {INFINITY, INFINITY}, 0}};
   for (size_t height = 1; height > 0;) {
     span at = stack[--height];
     piece next;
@@ -151,8 +152,8 @@ static fdnnuq_status cover(builder *self, double from, double to) {
       continue;
     }
     double middle = (at.from + at.to) / 2;
-    stack[height++] = (span){middle, at.to, error, at.depth + 1};
-    stack[height++] = (span){at.from, middle, error, at.depth + 1};
+    stack[height++] = (span){middle, at.to, {error, at.errors[0]}, at.depth + 1};
+    stack[height++] = (span){at.from, middle, {error, at.errors[0]}, at.depth + 1};
   }
   return FDNNUQ_OK;
 }
