@@ -8,7 +8,7 @@ static const fq_file_format network_format = {"network", 1};
 static const fq_file_format surrogate_format = {"surrogate", 1};
 
 /* The shape is stored as the options that make it, so the same table checks it on the way back. */
-static void put_network(fq_file *file, const fdnnuq_network *network) {
+void fq_network_put(fq_file *file, const fdnnuq_network *network) {
   static const char *const activations[] = {"tanh", "smooth_relu"};
   static const char *const last_layers[] = {"plain", "biased", "affine"};
   const fq_layers *layers = &network->layers;
@@ -29,21 +29,21 @@ static void put_network(fq_file *file, const fdnnuq_network *network) {
   fq_file_put_real(file, "error", network->error);
 }
 
-static double *get_finite(fq_file *file, const char *name, size_t rank, size_t *shape) {
+double *fq_file_get_finite(fq_file *file, const char *name, size_t rank, size_t *shape) {
   double *values = fq_file_get(file, name, rank, shape);
   if (values && !fq_all_finite(rank == 2 ? shape[0] * shape[1] : shape[0], values))
     fq_file_damaged(file, "%s has a value that is not finite", name);
   return values;
 }
 
-static fdnnuq_status get_network(fq_file *file, fdnnuq_network **out) {
+fdnnuq_status fq_network_get(fq_file *file, fdnnuq_network **out) {
   size_t n_in = FQ_ANY_SIZE;
   size_t n_hidden = FQ_ANY_SIZE;
   size_t n_last[] = {FQ_ANY_SIZE, FQ_ANY_SIZE};
   const char *options = fq_file_get_text(file, "shape");
-  const double *centre = get_finite(file, "centre", 1, &n_in);
-  const double *hidden = get_finite(file, "hidden_weights", 1, &n_hidden);
-  const double *last = get_finite(file, "last_weights", 2, n_last);
+  const double *centre = fq_file_get_finite(file, "centre", 1, &n_in);
+  const double *hidden = fq_file_get_finite(file, "hidden_weights", 1, &n_hidden);
+  const double *last = fq_file_get_finite(file, "last_weights", 2, n_last);
   double error = fq_file_get_real(file, "error");
   FQ_TRY(fq_file_status(file));
   fq_learning learning;
@@ -66,12 +66,12 @@ static fdnnuq_status get_network(fq_file *file, fdnnuq_network **out) {
 }
 
 static fdnnuq_status fill_network(fq_file *file, const void *network) {
-  put_network(file, network);
+  fq_network_put(file, network);
   return fq_file_status(file);
 }
 
 static fdnnuq_status parse_network(fq_file *file, void *out) {
-  return get_network(file, out);
+  return fq_network_get(file, out);
 }
 
 fdnnuq_status fdnnuq_network_write(const fdnnuq_network *network, const char *path) {
@@ -119,17 +119,17 @@ static const char **get_names(fq_file *file, const char *name, size_t count) {
 static fdnnuq_status parse_surrogate(fq_file *file, void *context) {
   fq_surrogate *self = context;
   fq_file_enter(file, "network");
-  FQ_TRY(get_network(file, &self->network));
+  FQ_TRY(fq_network_get(file, &self->network));
   fq_file_enter(file, NULL);
   size_t rank = self->network->layers.n_out;
   size_t n_out = FQ_ANY_SIZE;
   size_t error_shape[] = {FQ_ANY_SIZE, rank};
   size_t input_shape[] = {FQ_ANY_SIZE, self->network->layers.n_in};
-  const double *mean = get_finite(file, "mean", 1, &n_out);
-  const double *basis = get_finite(file, "basis", 2, (size_t[]){rank, n_out});
-  const double *error = get_finite(file, "error_factor", 2, error_shape);
-  const double *inputs = get_finite(file, "inputs", 2, input_shape);
-  self->errors = get_finite(file, "output_errors", 1, &n_out);
+  const double *mean = fq_file_get_finite(file, "mean", 1, &n_out);
+  const double *basis = fq_file_get_finite(file, "basis", 2, (size_t[]){rank, n_out});
+  const double *error = fq_file_get_finite(file, "error_factor", 2, error_shape);
+  const double *inputs = fq_file_get_finite(file, "inputs", 2, input_shape);
+  self->errors = fq_file_get_finite(file, "output_errors", 1, &n_out);
   self->parts = (fq_surrogate_parts){self->network,  rank,  mean,           basis,
                                      error_shape[0], error, input_shape[0], inputs};
   self->model.n_in = input_shape[1];

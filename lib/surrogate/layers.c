@@ -20,7 +20,8 @@ static const fq_option rows[] = {
 };
 FQ_OPTION_TABLE(fq_network_shape_options,
                 "fdnnuq_network_create fdnnuq_network_fit fdnnuq_surrogate_train "
-                "fdnnuq_surrogate_fit fdnnuq_infer",
+                "fdnnuq_surrogate_fit fdnnuq_infer fdnnuq_bayesian_network_regress "
+                "fdnnuq_bayesian_network_classify",
                 rows);
 
 /* Row j of `increments` writes phi_{j+1} - phi_j in terms of the activations. */

@@ -12,7 +12,9 @@ static const fq_option start_rows[] = {
               "inputs as well."),
     FQ_SEED_OPTION(fq_learning),
 };
-FQ_OPTION_TABLE(fq_network_start_options, "fdnnuq_network_create fdnnuq_surrogate_train " FITS,
+FQ_OPTION_TABLE(fq_network_start_options,
+                "fdnnuq_network_create fdnnuq_surrogate_train " FITS
+                " fdnnuq_bayesian_network_regress fdnnuq_bayesian_network_classify",
                 start_rows);
 
 static const fq_option training_rows[] = {

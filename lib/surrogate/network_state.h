@@ -2,6 +2,7 @@
 #ifndef FQ_SURROGATE_NETWORK_STATE_H
 #define FQ_SURROGATE_NETWORK_STATE_H
 
+#include "io/file.h"
 #include "surrogate/layers.h"
 
 /* The layers act on x - centre. */
@@ -23,6 +24,13 @@ fdnnuq_status fq_network_blank(fdnnuq_network **out, const fq_network_shape *sha
 static inline double *fq_network_last(const fdnnuq_network *network) {
   return network->weights + network->layers.n_hidden_weights;
 }
+
+/* Puts a network in the current group of a file, and gets it back. */
+void fq_network_put(fq_file *file, const fdnnuq_network *network);
+fdnnuq_status fq_network_get(fq_file *file, fdnnuq_network **out);
+
+/* fq_file_get for a vector or a matrix, which marks the file as damaged unless all is finite. */
+double *fq_file_get_finite(fq_file *file, const char *name, size_t rank, size_t *shape);
 
 /* The work that a call on `count` points needs. */
 static inline size_t fq_network_work_for(const fdnnuq_network *network, size_t count) {
