@@ -12,8 +12,10 @@ read -ra flags < <(pkg-config --cflags --libs fdnnuq)
 read -ra fortran_flags < <(pkg-config --cflags --libs fdnnuq-fortran)
 exact=-ffp-contract=off
 
-cc $exact growth.c "${flags[@]}" -o growth_c && ./growth_c c.nc
-gfortran $exact growth.f90 "${fortran_flags[@]}" -o growth_fortran && ./growth_fortran fortran.nc
+cc $exact growth.c "${flags[@]}" -o growth_c
+./growth_c c.nc
+gfortran $exact growth.f90 "${fortran_flags[@]}" -o growth_fortran
+./growth_fortran fortran.nc
 
 CXXFLAGS=$exact FFLAGS=$exact cmake -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build cmake

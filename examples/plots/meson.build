@@ -1,0 +1,2 @@
+examples += {'name': 'plots', 'script': files('plots.py'), 'smoke': ['--quick', 'figures'],
+             'about': 'The paper\'s figures and the HTML report, in build/plots'}
