@@ -1,6 +1,7 @@
 /* Runs that are killed, stopped, extended or watched, and runs in processes. */
 #include "inference.h"
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -45,8 +46,9 @@ static void kill_and_resume(const char *run, const char *how, size_t workers, si
       usleep((useconds_t)(erand48(seed) * 1000));
       size_t started = solver->started - before;
       kill(child, SIGKILL);
-      waitpid(child, NULL, 0);
-      assert_true(count_runs(path) + workers + (kept > 0) >= kept + started);
+      while (wait(NULL) > 0) /* its workers too, which must die with it */
+        continue;
+      assert_in_range(kept + started, 0, count_runs(path) + workers + (kept > 0));
       kept = count_runs(path);
     }
     assert_same_draws(expected, infer(problem, options));
@@ -56,6 +58,7 @@ static void kill_and_resume(const char *run, const char *how, size_t workers, si
 }
 
 static void case_13_a_hundred_kills_lose_no_solve_and_change_no_draw(void **state) {
+  assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
   kill_and_resume(SHORT_FULL, "", 1, 30);
   kill_and_resume(SHORT_FULL, "", 6, 20);
   kill_and_resume(SHORT_GRADIENT, "processes=true", 4, 20);
@@ -96,6 +99,24 @@ static void case_14_a_hung_run_can_be_read_and_is_not_disturbed(void **state) {
   assert_same_draws(expected, infer(problem, options));
   assert_int_equal(solver->started, started + 1);
   fdnnuq_release(expected);
+  fdnnuq_release(problem);
+}
+
+static void case_14_the_posterior_file_is_readable_during_the_run(void **state) {
+  toy *solver = toy_create();
+  solver->microseconds = 1000;
+  fdnnuq_problem *problem = toy_problem(toy_model(solver, NULL), NULL);
+  const char *path = fresh_path();
+  pid_t child = infer_in_child(problem, text("method=full warmup=5 draws=1e5 output='%s'", path));
+  fdnnuq_posterior *snapshot = NULL;
+  for (int tries = 0; tries < 3000 && access(path, F_OK) != 0; tries++)
+    usleep(20000);
+  fdnnuq_status status = fdnnuq_posterior_read(&snapshot, path);
+  bool running = waitpid(child, NULL, WNOHANG) == 0;
+  kill(child, SIGKILL);
+  waitpid(child, NULL, 0);
+  assert_true(running && status >= 0 && (flags_of(snapshot) & FDNNUQ_VERDICT_UNFINISHED));
+  fdnnuq_release(snapshot);
   fdnnuq_release(problem);
 }
 
@@ -190,6 +211,7 @@ static void max_seconds_cuts_a_run_into_sittings(void **state) {
 TEST_MAIN(TEST(case_12_four_processes_give_the_same_draws_despite_crashes),
           TEST(case_13_a_hundred_kills_lose_no_solve_and_change_no_draw),
           TEST(case_14_a_hung_run_can_be_read_and_is_not_disturbed),
+          TEST(case_14_the_posterior_file_is_readable_during_the_run),
           TEST(case_15_slow_solves_are_waited_for_unless_there_is_a_limit),
           TEST(case_23_an_edited_solver_is_refused), TEST(raising_a_limit_continues_the_run),
           TEST(another_seed_trains_on_the_journal), TEST(max_seconds_cuts_a_run_into_sittings))
