@@ -21,6 +21,7 @@ typedef enum { FQ_GUESS_FREE, FQ_GUESS_HINTED, FQ_GUESS_RUNNING, FQ_GUESS_DONE }
 typedef struct fq_guess {
   fq_task task;
   fq_task *claim; /* the request that waits for it, if one came while it ran */
+  struct fq_guess *same_bucket;
   fq_guess_state state;
   uint32_t key;
   fdnnuq_status status;
@@ -33,7 +34,8 @@ typedef struct fq_ahead {
   fq_arena arena;
   size_t n_in, n_out, capacity, next;
   fq_guess *guesses;
-  fq_guess **hinted; /* for the next request, likeliest first */
+  fq_guess **buckets; /* [capacity], by key */
+  fq_guess **hinted;  /* for the next request, likeliest first */
   size_t hinted_count, most_hinted;
 } fq_ahead;
 

@@ -162,6 +162,9 @@ fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_set
     return FQ_FAIL(FDNNUQ_ERROR_MEMORY, "out of memory");
   door->model = fdnnuq_retain(model);
   door->settings = *settings;
+  /* Comparing a NaN raises an exception that the host may trap. */
+  door->settings.max_seconds = isnan(settings->max_seconds) ? 0 : settings->max_seconds;
+  door->settings.solve_timeout = isnan(settings->solve_timeout) ? 0 : settings->solve_timeout;
   door->progress = progress;
   door->reruns = fq_command_retries(model);
   door->asks = fq_is_ask_tell(model);

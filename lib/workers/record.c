@@ -1,5 +1,6 @@
 #include "workers/record.h"
 
+#include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -99,7 +100,7 @@ static fdnnuq_status write_at_end(fq_record_file *file, const void *bytes, size_
 }
 
 fdnnuq_status fq_records_open(fq_record_file *file, const char *path, size_t n_in, size_t n_out) {
-  *file = (fq_record_file){.descriptor = -1, .n_in = n_in, .n_out = n_out};
+  *file = (fq_record_file){.descriptor = -1, .process = getpid(), .n_in = n_in, .n_out = n_out};
   FQ_REQUIRE(n_in <= MOST_VALUES && n_out <= MOST_VALUES, "n_in and n_out must be at most 2^30");
   file->path = fq_clone_text(&file->arena, path ? path : "in memory");
   FQ_TRY(fq_arena_status(&file->arena));
@@ -124,7 +125,22 @@ static int set_lock(const fq_record_file *file, int command, short type, off_t s
   return (int)TEMP_FAILURE_RETRY(fcntl(file->descriptor, command, &lock));
 }
 
+/* A forked process shares its parent's locks, until it opens the file for itself. */
+static fdnnuq_status reopen(fq_record_file *file) {
+  char link[64];
+  fq_format(link, sizeof link, "/proc/self/fd/%d", file->descriptor);
+  int own = open(link, O_RDWR | O_CLOEXEC);
+  if (own < 0)
+    return system_error(file, "reopen");
+  close(file->descriptor);
+  file->descriptor = own;
+  file->process = getpid();
+  return FDNNUQ_OK;
+}
+
 fdnnuq_status fq_records_lock(fq_record_file *file, bool for_run) {
+  if (file->process != getpid())
+    FQ_TRY(reopen(file));
   if (for_run && set_lock(file, F_OFD_SETLK, F_WRLCK, 0, 1) != 0)
     return errno == EAGAIN || errno == EACCES
                ? FQ_FAIL(FDNNUQ_ERROR_IO, "the journal '%s' is in use by a live run", file->path)
@@ -133,7 +149,8 @@ fdnnuq_status fq_records_lock(fq_record_file *file, bool for_run) {
 }
 
 void fq_records_unlock(fq_record_file *file) {
-  set_lock(file, F_OFD_SETLK, F_UNLCK, 0, 2);
+  if (file->process == getpid())
+    set_lock(file, F_OFD_SETLK, F_UNLCK, 0, 2);
 }
 
 fdnnuq_status fq_records_sync(fq_record_file *file) {

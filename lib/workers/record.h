@@ -3,6 +3,7 @@
 #define FQ_WORKERS_RECORD_H
 
 #include "base/arena.h"
+#include <sys/types.h>
 
 /* These numbers are in the file. */
 typedef enum {
@@ -27,6 +28,7 @@ typedef struct fq_record_file {
   fq_arena arena;
   const char *path;
   int descriptor;
+  pid_t process; /* that opened the descriptor */
   size_t n_in, n_out;
   uint64_t size; /* of the file, when last measured */
   uint64_t end;  /* of the records that have been scanned or appended */

@@ -208,7 +208,45 @@ static void max_seconds_cuts_a_run_into_sittings(void **state) {
   fdnnuq_release(problem);
 }
 
-TEST_MAIN(TEST(case_12_four_processes_give_the_same_draws_despite_crashes),
+static void tell_every_fourth(fdnnuq_model *model, size_t first, size_t count) {
+  for (size_t i = first; i < count; i += 4) {
+    uint64_t ticket;
+    const double *x;
+    double y[TOY_OUT];
+    if (fdnnuq_ask_point(model, i, &ticket, &x, NULL) != FDNNUQ_OK)
+      _exit(1);
+    toy_outputs(x, y);
+    if (fdnnuq_tell(model, ticket, y) != FDNNUQ_OK)
+      _exit(1);
+  }
+  _exit(0);
+}
+
+static void forked_processes_may_tell_at_once(void **state) {
+  const char *run = "method=full kernel=pcn chains=400 warmup=2 draws=6";
+  fdnnuq_posterior *expected = infer_plainly(run);
+  fdnnuq_model *model;
+  assert_ok(fdnnuq_ask_tell_create(&model, TOY_IN, TOY_OUT, "adjoint=true"));
+  fdnnuq_problem *problem = toy_problem(model, NULL);
+  fdnnuq_posterior *posterior;
+  while (fdnnuq_infer(&posterior, problem, run) == FDNNUQ_PENDING) {
+    size_t count;
+    assert_ok(fdnnuq_ask(model, &count, NULL));
+    for (size_t first = 0; first < 4; first++)
+      if (fork() == 0)
+        tell_every_fourth(model, first, count);
+    for (int status; wait(&status) > 0;)
+      assert_int_equal(status, 0);
+    assert_ok(fdnnuq_ask(model, &count, NULL));
+    assert_int_equal(count, 0);
+  }
+  assert_same_draws(expected, posterior);
+  fdnnuq_release(expected);
+  fdnnuq_release(problem);
+}
+
+TEST_MAIN(TEST(forked_processes_may_tell_at_once),
+          TEST(case_12_four_processes_give_the_same_draws_despite_crashes),
           TEST(case_13_a_hundred_kills_lose_no_solve_and_change_no_draw),
           TEST(case_14_a_hung_run_can_be_read_and_is_not_disturbed),
           TEST(case_14_the_posterior_file_is_readable_during_the_run),
