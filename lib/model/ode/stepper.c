@@ -1,0 +1,95 @@
+/* What the methods share: the choice between them, limits, and the account of a failure. */
+#include "model/ode/stepper.h"
+
+#include "numerics/linalg.h"
+#include <float.h>
+#include <math.h>
+
+size_t fq_stepper_terms(const fq_ode_settings *settings) {
+  return settings->method == FQ_ODE_ADAMS ? 13 : 6;
+}
+
+fdnnuq_status fq_stepper_create(fq_arena *arena, fq_stepper *self) {
+  self->state = fq_vector(arena, self->n);
+  self->floor = fq_vector(arena, self->n);
+  self->trial = fq_vector(arena, self->n);
+  self->probe = fq_vector(arena, self->n);
+  for (size_t k = 0; k < FQ_COUNT(self->stages); k++)
+    self->stages[k] = fq_vector(arena, self->n);
+  self->piece.coefficients = fq_matrix(arena, fq_stepper_terms(self->settings), self->n);
+  return fq_arena_status(arena);
+}
+
+void fq_stepper_destroy(fq_stepper *self) {
+  fq_cvodes_destroy(self->cvodes);
+}
+
+static size_t largest(const fq_stepper *self) {
+  size_t best = 0;
+  for (size_t i = 1; i < self->n; i++)
+    best = fabs(self->state[i]) > fabs(self->state[best]) ? i : best;
+  return best;
+}
+
+static double named_time(const fq_stepper *self) {
+  return self->backward ? -self->t : self->t;
+}
+
+void fq_stepper_begin(fq_stepper *self, double t) {
+  self->t = t;
+  self->step = self->log_error = 0;
+  self->steps = self->stiff_steps = self->calm_steps = 0;
+  self->first_size = fabs(self->state[largest(self)]);
+  self->by_cvodes = self->settings->method >= FQ_ODE_BDF;
+  self->restarted = true;
+}
+
+fdnnuq_status fq_stepper_first_rate(fq_stepper *self) {
+  double *rate = self->stages[0];
+  fq_fill(self->n, NAN, rate);
+  int32_t code = self->rate(self->user, self->t, self->state, self->parameters, rate);
+  if (code)
+    return fq_status_at(code, "the rate's callback", named_time(self));
+  for (size_t i = 0; i < self->n; i++)
+    if (!isfinite(rate[i]))
+      return FQ_FAIL(FDNNUQ_NO_SOLUTION,
+                     "at t = %.6g, the rate of state %zu is not finite, or was not written",
+                     named_time(self), i);
+  return FDNNUQ_OK;
+}
+
+bool fq_stepper_blown(const fq_stepper *self) {
+  return fabs(self->state[largest(self)]) > 1e4 * fmax(self->first_size, 1);
+}
+
+fdnnuq_status fq_stepper_stuck(const fq_stepper *self) {
+  if (self->code)
+    return fq_status_at(self->code, "the rate's callback", named_time(self));
+  size_t i = largest(self);
+  if (fq_stepper_blown(self))
+    return FQ_FAIL(FDNNUQ_NO_SOLUTION, "the solution blows up at t = %.6g: state %zu reached %.3g",
+                   named_time(self), i, self->state[i]);
+  return FQ_FAIL(FDNNUQ_NO_SOLUTION,
+                 "no step is short enough at t = %.6g: the solution blows up, or its rate is "
+                 "singular or not finite",
+                 named_time(self));
+}
+
+fdnnuq_status fq_stepper_step(fq_stepper *self, double stop) {
+  if (++self->steps > self->settings->max_steps)
+    return FQ_FAIL(FDNNUQ_NO_SOLUTION, "max_steps=%zu steps reached only t = %.6g%s",
+                   self->settings->max_steps, named_time(self),
+                   self->settings->method != FQ_ODE_BDF ? "; if the system is stiff, use method=bdf"
+                                                        : "");
+  if (self->steps % 4096 == 0)
+    FQ_TRY(fq_still_wanted());
+  self->code = 0;
+  /* Two times that differ by rounding, such as 0.3 and 3 * 0.1, are one. */
+  if (stop - self->t <= 8 * DBL_EPSILON * fabs(stop)) {
+    self->piece = (fq_piece){self->t, stop, 1, self->piece.coefficients};
+    fq_copy(self->n, self->state, self->piece.coefficients);
+    self->t = stop;
+    return FDNNUQ_OK;
+  }
+  return self->by_cvodes ? fq_cvodes_step(self, stop) : fq_explicit_step(self, stop);
+}

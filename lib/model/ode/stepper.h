@@ -1,0 +1,84 @@
+/* Adaptive steps through u' = f(t, u). Whatever the method, each step leaves a polynomial. */
+#ifndef FQ_MODEL_ODE_STEPPER_H
+#define FQ_MODEL_ODE_STEPPER_H
+
+#include "model/ode/system.h"
+
+enum { FQ_ODE_AUTO, FQ_ODE_EXPLICIT, FQ_ODE_BDF, FQ_ODE_ADAMS };
+
+typedef struct fq_ode_settings {
+  int method;
+  double tolerance, absolute_tolerance, max_step;
+  size_t max_steps, bandwidth;
+} fq_ode_settings;
+
+/* u(from + s (to - from)) = sum_k coefficients[k][i] s^k, for k below `terms`. */
+typedef struct fq_piece {
+  double from, to;
+  size_t terms;
+  double *coefficients;
+} fq_piece;
+
+static inline double fq_piece_at(const fq_piece *piece, size_t n, size_t i, double s) {
+  double sum = 0;
+  for (size_t k = piece->terms; k-- > 0;)
+    sum = sum * s + piece->coefficients[k * n + i];
+  return sum;
+}
+
+typedef struct fq_stepper {
+  /* Set before fq_stepper_create. */
+  const fq_ode_settings *settings;
+  size_t n, n_coupled; /* the states from n_coupled on do not enter the rate */
+  fdnnuq_rate_fn rate;
+  void *user;
+  const double *parameters;
+  double tolerance;
+  bool backward; /* t is minus the time that messages name */
+
+  /* Set before fq_stepper_begin. The state may also be changed before fq_stepper_restart. */
+  double *state, *floor; /* [n]; the floor is the absolute tolerance */
+
+  double t, step;
+  fq_piece piece; /* the latest step */
+  size_t steps;
+  double first_size;
+  bool by_cvodes, restarted;
+  int32_t code; /* the rate's latest refusal */
+
+  double *stages[7], *trial, *probe; /* of the explicit method */
+  double log_error;
+  size_t stiff_steps, calm_steps;
+  struct fq_cvodes *cvodes; /* made when first needed */
+} fq_stepper;
+
+fdnnuq_status fq_stepper_create(fq_arena *arena, fq_stepper *self);
+void fq_stepper_destroy(fq_stepper *self);
+
+/* The most terms that a piece has. */
+size_t fq_stepper_terms(const fq_ode_settings *settings);
+
+/* Starts a solve, and forgets the one before. */
+void fq_stepper_begin(fq_stepper *self, double t);
+
+/* Call after a jump in the state or in the parameters. */
+static inline void fq_stepper_restart(fq_stepper *self) {
+  self->restarted = true;
+}
+
+/* Takes one step, which ends at `stop` or before. */
+fdnnuq_status fq_stepper_step(fq_stepper *self, double stop);
+
+/* For the methods. */
+fdnnuq_status fq_explicit_step(fq_stepper *self, double stop);
+fdnnuq_status fq_cvodes_step(fq_stepper *self, double stop);
+void fq_cvodes_destroy(struct fq_cvodes *cvodes);
+
+/* Evaluates the rate at the present state into stages[0], and fails unless it is finite. */
+fdnnuq_status fq_stepper_first_rate(fq_stepper *self);
+
+/* Explains why no step is short enough. */
+fdnnuq_status fq_stepper_stuck(const fq_stepper *self);
+bool fq_stepper_blown(const fq_stepper *self);
+
+#endif
