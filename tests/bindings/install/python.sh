@@ -6,7 +6,7 @@
 
 # A repository of the working tree, so that changes not yet committed are tested too.
 mkdir source
-cp -r "$FDNNUQ_SOURCE"/{meson.build,meson_options.txt,pyproject.toml,README.md,include,lib} source
+cp -r "$FDNNUQ_SOURCE"/{meson.build,meson_options.txt,pyproject.toml,include,lib} source
 git -C source init -q
 git -C source add .
 git -C source -c user.name=test -c user.email=test@localhost commit -qm 'The working tree'

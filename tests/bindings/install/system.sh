@@ -22,6 +22,10 @@ cmake --build cmake
 env -u LD_LIBRARY_PATH cmake/growth_cpp cpp.nc
 env -u LD_LIBRARY_PATH cmake/growth_fortran fortran_by_cmake.nc
 
+cmake -S "$here/mpi" -B mpi -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+cmake --build mpi
+env -u LD_LIBRARY_PATH mpi/with_mpi
+
 PKG_CPPFLAGS=$(pkg-config --cflags fdnnuq) PKG_LIBS=$(pkg-config --libs fdnnuq) R CMD SHLIB glue.c
 Rscript growth.R glue.so r.nc
 "$FDNNUQ_PYTHON" growth.py python.nc

@@ -77,3 +77,13 @@ def test_likelihoods_match_scipy(likelihood, expected):
     problem = fdnnuq.Problem(lambda x: Y, {"s": fdnnuq.Uniform(0, 1)}, likelihood())
     assert problem.log_likelihood([0.7], Y) == pytest.approx(np.sum(expected))
     assert problem.log_posterior([0.7]) == pytest.approx(np.sum(expected))
+
+
+def test_a_field_is_a_prior_with_its_covariance():
+    points = np.linspace(0, 1, 30)
+    field = fdnnuq.Field(points, 0.3, modes=8)
+    prior = fdnnuq.Prior({"c": field})
+    assert prior.dim == 8
+    np.testing.assert_allclose(field(np.eye(8)), field.modes)
+    np.testing.assert_allclose(field.transpose(points), field.modes @ points)
+    assert field(prior.draw(4000)).var() == pytest.approx(field.captured, rel=0.08)

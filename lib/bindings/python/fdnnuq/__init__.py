@@ -28,6 +28,7 @@ from .errors import (
     UnreliableError,
 )
 from .external import CommandModel, UMBridgeModel
+from .fields import Field
 from .inference import Problem, infer
 from .introspection import options, version
 from .kernels import Kernel, Random
@@ -71,6 +72,7 @@ __all__ = [
     "CustomLikelihood",
     "DiffusionReaction",
     "Error",
+    "Field",
     "FileError",
     "FormatError",
     "Gamma",

@@ -23,6 +23,7 @@ __all__ = [
     "Option",
     "Path",
     "array",
+    "by_row",
     "call",
     "get",
     "option_text",
@@ -164,6 +165,14 @@ def write(address: int, values: ArrayLike, name: str, *shape: int) -> None:
     if result.size != math.prod(shape) or (len(shape) > 1 and len(result) != shape[0]):
         raise ArgumentError(f"{name} returned shape {result.shape}, but must return {shape}")
     view(address, *shape)[...] = result.reshape(shape)
+
+
+def by_row(function: Function, handle: Handle, x: ArrayLike, n_in: int, *each: int) -> Array:
+    """function(handle, count, x, y) on one vector or on each row, whose result has shape `each`."""
+    rows = np.shape(x)[:-1]
+    y = np.empty(rows + each)
+    call(function, handle, math.prod(rows), array(x, "the input", *rows, n_in), y)
+    return y
 
 
 def texts(address: int | None, count: int) -> list[str] | None:

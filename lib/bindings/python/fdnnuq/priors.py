@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from . import c
-from ._core import Array, ArrayLike, Handle, Option, array, call, get, option_text, texts
-from ._library import Function
+from ._core import Array, ArrayLike, Handle, Option, array, by_row, call, get, option_text, texts
 from .errors import ArgumentError
+from .fields import Field
 
 
 class Distribution:
@@ -134,7 +134,7 @@ class Prior(Handle):
             raise TypeError(f"a prior is a dict of names and distributions, not {distributions!r}")
         self._open(c.prior_create)
         for name, each in distributions.items():
-            ours = isinstance(each, Distribution | MultivariateNormal)
+            ours = isinstance(each, Distribution | MultivariateNormal | Field)
             (each if ours else _from_scipy(name, each))._add(self, name)
 
     @property
@@ -162,20 +162,14 @@ class Prior(Handle):
 
     def log_density(self, x: ArrayLike) -> Array:
         """At one point, or at each row."""
-        return self._map(c.prior_log_density, x, ())
+        return by_row(c.prior_log_density, self, x, self.dim)
 
     def from_normal(self, z: ArrayLike) -> Array:
         """From the coordinates in which the prior is N(0, I) to the user's units."""
-        return self._map(c.prior_from_normal, z, (self.dim,))
+        return by_row(c.prior_from_normal, self, z, self.dim, self.dim)
 
     def to_normal(self, x: ArrayLike) -> Array:
-        return self._map(c.prior_to_normal, x, (self.dim,))
-
-    def _map(self, function: Function, x: ArrayLike, each: tuple[int, ...]) -> Array:
-        rows = np.shape(x)[:-1]
-        result = np.empty(rows + each)
-        call(function, self, math.prod(rows), array(x, "x", *rows, self.dim), result)
-        return result
+        return by_row(c.prior_to_normal, self, x, self.dim, self.dim)
 
     def __repr__(self) -> str:
         return f"<fdnnuq.Prior of {', '.join(self.labels)}>"

@@ -6,21 +6,24 @@ import math
 import numpy as np
 
 from . import c
-from ._core import Array, ArrayLike, Handle, Option, Path, array, call, get, option_text, view
-from ._library import Function
+from ._core import (
+    Array,
+    ArrayLike,
+    Handle,
+    Option,
+    Path,
+    array,
+    by_row,
+    call,
+    get,
+    option_text,
+    view,
+)
 from .errors import ArgumentError
 from .models import Forward, Model, as_model
 from .priors import PriorLike, as_prior
 from .progress import Progress, reporting
 from .runs import paired
-
-
-def _by_row(function: Function, handle: Handle, x: ArrayLike, n_in: int, n_out: int) -> Array:
-    """function(handle, count, x, y), on one vector or on each row."""
-    rows = np.shape(x)[:-1]
-    y = np.empty((*rows, n_out))
-    call(function, handle, math.prod(rows), array(x, "the input", *rows, n_in), y)
-    return y
 
 
 class POD(Handle):
@@ -50,10 +53,10 @@ class POD(Handle):
         return float(get(c.pod_error, self))
 
     def project(self, snapshots: ArrayLike) -> Array:
-        return _by_row(c.pod_project, self, snapshots, self.length, self.rank)
+        return by_row(c.pod_project, self, snapshots, self.length, self.rank)
 
     def expand(self, coordinates: ArrayLike) -> Array:
-        return _by_row(c.pod_expand, self, coordinates, self.rank, self.length)
+        return by_row(c.pod_expand, self, coordinates, self.rank, self.length)
 
 
 class Network(Handle):
@@ -114,7 +117,7 @@ class Network(Handle):
 
     def __call__(self, x: ArrayLike) -> Array:
         """At one point, or at each row."""
-        return _by_row(c.network_eval, self, x, *self.sizes[:2])
+        return by_row(c.network_eval, self, x, *self.sizes[:2])
 
     def input_gradient(self, x: ArrayLike, v: ArrayLike) -> Array:
         """Of v times the outputs, at one point or at each row."""

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(with_mpi C)
+find_package(fdnnuq REQUIRED COMPONENTS mpi)
+add_executable(with_mpi with_mpi.c)
+target_link_libraries(with_mpi PRIVATE fdnnuq::mpi)
