@@ -35,7 +35,7 @@ typedef int32_t (*fdnnuq_distribution_fn)(void *user, int32_t upper, double argu
 
 /* Appends a parameter with any continuous distribution; the options are fdnnuq_prior_add's. The
  * quantiles of probability 0 give the ends of the support, and may be infinite. The distribution
- * is tabulated: the callbacks run some hundreds of times, on this thread, and never after the
+ * is tabulated: the callbacks run around a thousand times, on this thread, and never after the
  * call returns. Functions that disagree, or that describe a discrete distribution, are refused. */
 FDNNUQ_API fdnnuq_status fdnnuq_prior_add_custom(fdnnuq_prior *prior, const char *name,
                                                  fdnnuq_distribution_fn quantile,

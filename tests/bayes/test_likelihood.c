@@ -12,7 +12,7 @@ static const double sd[N] = {0.5, 0.3, 2, INFINITY, 0.7};
 static const double x[DIM] = {0.1, 1.5, 0.6};
 static const double y[N] = {2.5, 4, 17, 0.8, 1.4};
 static const double degrees = 6;
-static const double correlation = 0.6;
+static const double correlation = 0.9;
 
 static int32_t unused(void *user, const double *inputs, double *outputs) {
   return 1;

@@ -198,6 +198,25 @@ static void the_linear_reference_agrees_with_its_hessian(void **state) {
   assert_near(reference.log_evidence.value, peak, 1e-7);
 }
 
+/* Stale figures would put the mean far from the data. */
+static void the_groundwater_reference_belongs_to_its_problem(void **state) {
+  ZOO_OWNED fdnnuq_problem *problem = NULL;
+  zoo_reference reference;
+  assert_ok(zoo_build(&zoo_groundwater, false, &problem));
+  assert_ok(zoo_answer(&zoo_groundwater, &reference));
+  double x[ZOO_MOST_DIM];
+  for (size_t i = 0; i < reference.dim; i++)
+    x[i] = reference.measures[i][ZOO_MEAN].value;
+  fdnnuq_model *model;
+  double y[25];
+  double logp;
+  assert_ok(fdnnuq_problem_parts(problem, &model, NULL));
+  assert_ok(fdnnuq_model_eval(model, x, y));
+  assert_ok(fdnnuq_problem_log_likelihood(problem, x, y, &logp, NULL, NULL));
+  double chi_square = -2 * (logp + 25 * log(0.02 * sqrt(2 * M_PI)));
+  assert_near(chi_square, 25, 25);
+}
+
 static void adjoints_match_differences_and_come_only_on_request(void **state) {
   for (size_t k = 0; k < zoo_count(); k++)
     for (int wanted = 0; wanted < 2; wanted++) {
@@ -285,6 +304,7 @@ TEST_MAIN(TEST(exact_draws_pass_and_altered_ones_fail), TEST(a_lost_mode_and_a_s
           TEST(quadrature_agrees_with_importance_sampling),
           TEST(the_rotated_reference_agrees_with_metropolis),
           TEST(the_linear_reference_agrees_with_its_hessian),
+          TEST(the_groundwater_reference_belongs_to_its_problem),
           TEST(adjoints_match_differences_and_come_only_on_request),
           TEST(aristoff_bangerth_matches_its_published_vectors),
           TEST(lotka_volterra_matches_posteriordb_in_both_forms),

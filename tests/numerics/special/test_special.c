@@ -23,8 +23,10 @@ static void gamma_tails_match_finite_sums(void **state) {
       long double x = shapes[s] * exp(step / 8.0);
       long double sums[2] = {0};
       long double term = expl(-x);
-      for (int k = 0; k < 4000; k++, term *= x / k)
+      for (int k = 0; k < 4000; k++) {
         sums[k < shapes[s]] += term;
+        term *= x / (k + 1);
+      }
       fq_tails tails = fq_gamma_tails(shapes[s], (double)logl(x));
       assert_near(tails.below, (double)logl(sums[0]), 2e-12);
       assert_near(tails.above, (double)logl(sums[1]), 2e-12);
