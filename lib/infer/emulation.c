@@ -12,11 +12,13 @@ fdnnuq_status fq_emulation_create(fq_arena *arena, const fq_emulator *emulator, 
   const fdnnuq_prior *prior = emulator->problem->prior;
   size_t n_out = emulator->problem->model->n_out;
   size_t rank = 1;
+  size_t radial_work = 0;
   size_t work = emulator->success ? fq_network_work_doubles(emulator->success) : 0;
   for (const fq_expert *expert = emulator->experts; expert < emulator->experts + emulator->count;
        expert++) {
     rank = fq_max(rank, expert->rank);
-    work = fq_max(work, fq_network_work_doubles(expert->network));
+    work = fq_max(work, expert->network ? fq_network_work_doubles(expert->network) : 0);
+    radial_work = fq_max(radial_work, expert->radial ? fq_radial_work_doubles(expert->radial) : 0);
     work = fq_max(work, expert->folded ? fq_network_work_doubles(expert->folded) : 0);
   }
   fq_emulation emulation = {.emulator = emulator,
@@ -28,9 +30,10 @@ fdnnuq_status fq_emulation_create(fq_arena *arena, const fq_emulator *emulator, 
                             .inputs = fq_vector(arena, prior->n_model),
                             .y = fq_vector(arena, n_out),
                             .in_y = fq_vector(arena, n_out),
-                            .coordinates = fq_vector(arena, rank),
+                            .coordinates = fq_vector(arena, rank + 1),
                             .spare = fq_vector(arena, fq_max(prior->dim, LANES)),
-                            .network_work = fq_vector(arena, work)};
+                            .network_work = fq_vector(arena, work),
+                            .radial_work = fq_vector(arena, radial_work)};
   *out = FQ_NEW(arena, fq_emulation, 1);
   FQ_TRY(fq_arena_status(arena));
   **out = emulation;
@@ -78,6 +81,21 @@ static fdnnuq_status tolerate(fdnnuq_status status) {
   return status == FDNNUQ_NO_SOLUTION || status == FDNNUQ_ERROR_INTERRUPTED ? FDNNUQ_OK : status;
 }
 
+static void find_coordinates(fq_emulation *e, const fq_expert *expert) {
+  if (expert->radial)
+    fq_radial_eval(expert->radial, e->u, e->coordinates, e->radial_work);
+  else
+    fq_network_eval(expert->network, 1, e->u, e->coordinates, e->network_work);
+}
+
+/* From a gradient in e->coordinates to one in e->pulled, after find_coordinates. */
+static void pull_coordinates(fq_emulation *e, const fq_expert *expert) {
+  if (expert->radial)
+    fq_radial_pullback(expert->radial, e->coordinates, e->pulled, e->radial_work);
+  else
+    fq_network_pullback(expert->network, 1, e->u, e->coordinates, e->pulled, e->network_work);
+}
+
 static fdnnuq_status predict(fq_emulation *e, const fq_expert *expert) {
   const fq_emulator *emulator = e->emulator;
   size_t n_out = emulator->problem->model->n_out;
@@ -89,7 +107,7 @@ static fdnnuq_status predict(fq_emulation *e, const fq_expert *expert) {
     fq_fill(n_out, 0, e->y);
   }
   if (expert) {
-    fq_network_eval(expert->network, 1, e->u, e->coordinates, e->network_work);
+    find_coordinates(e, expert);
     fq_axpy(n_out, 1, expert->offset, e->y);
     fq_gemv('T', expert->rank, n_out, 1, expert->basis, e->coordinates, 1, e->y);
   }
@@ -125,10 +143,22 @@ static fdnnuq_status evaluate_plain(fq_emulation *e, const fq_expert *expert, co
   fq_fill(prior->n_model, 0, e->pulled);
   if (expert) {
     fq_gemv('N', expert->rank, n_out, 1, expert->basis, e->in_y, 0, e->coordinates);
-    fq_network_pullback(expert->network, 1, e->u, e->coordinates, e->pulled, e->network_work);
+    pull_coordinates(e, expert);
   }
   finish_gradient(e, 0, z, problem->n_direct > 0 || e->emulator->base, gradient);
   return FDNNUQ_OK;
+}
+
+static void evaluate_mapped(fq_emulation *e, const fq_expert *expert, double *value,
+                            bool with_gradient) {
+  find_coordinates(e, expert);
+  e->coordinates[expert->rank] = 1;
+  fq_gemv('T', expert->rank + 1, expert->span, 1, expert->map, e->coordinates, 0, e->y);
+  *value = fq_dot(expert->span, e->y, e->y) / 2;
+  if (!with_gradient)
+    return;
+  fq_gemv('N', expert->rank, expert->span, 1, expert->map, e->y, 0, e->coordinates);
+  pull_coordinates(e, expert);
 }
 
 static void evaluate_folded(fq_emulation *e, const fq_expert *expert, size_t count, const double *z,
@@ -136,8 +166,11 @@ static void evaluate_folded(fq_emulation *e, const fq_expert *expert, size_t cou
   size_t dim = e->emulator->problem->prior->dim;
   for (size_t lane = 0; lane < count; lane++)
     load_lane(e, lane, z + lane * dim, false, gradient != NULL);
-  fq_network_half_square(expert->folded, count, e->u, misfit, gradient ? e->pulled : NULL,
-                         e->network_work);
+  if (expert->folded)
+    fq_network_half_square(expert->folded, count, e->u, misfit, gradient ? e->pulled : NULL,
+                           e->network_work);
+  else
+    evaluate_mapped(e, expert, misfit, gradient != NULL);
   for (size_t lane = 0; lane < count; lane++) {
     misfit[lane] += expert->constant;
     if (gradient)
@@ -164,8 +197,8 @@ static fdnnuq_status evaluate(void *context, size_t count, const double *z, doub
   for (size_t i = 0, lanes; i < count; i += lanes) {
     const fq_expert *expert = expert_at(e, z + i * dim);
     double *rows = gradient ? gradient + i * dim : NULL;
-    bool folded = expert && expert->folded;
-    lanes = folded && emulator->count == 1 ? fq_min(LANES, count - i) : 1;
+    bool folded = expert && expert->map;
+    lanes = folded && expert->folded && emulator->count == 1 ? fq_min(LANES, count - i) : 1;
     if (folded)
       evaluate_folded(e, expert, lanes, z + i * dim, misfit + i, rows);
     else

@@ -8,6 +8,7 @@ static void destroy(void *handle) {
   for (size_t k = 0; k < emulator->count; k++) {
     fdnnuq_release(emulator->experts[k].network);
     fdnnuq_release(emulator->experts[k].folded);
+    fdnnuq_release(emulator->experts[k].radial);
   }
   fdnnuq_release(emulator->success);
 }
@@ -48,18 +49,20 @@ static fdnnuq_status deflate(size_t count, size_t columns, const double *errors,
 
 /* The whitened residual lies in the span of the basis and the offset, so it needs only as many
  * coordinates as they have. */
-fdnnuq_status fq_expert_fold(const fdnnuq_problem *problem, fq_expert *expert, size_t n_error,
+fdnnuq_status fq_expert_fold(fq_emulator *emulator, fq_expert *expert, size_t n_error,
                              const double *error) {
+  const fdnnuq_problem *problem = emulator->problem;
   size_t n_out = problem->model->n_out;
   size_t rank = expert->rank;
   size_t span = fq_min(rank + 1, n_out);
   FQ_SCRATCH(scratch);
   double *white = fq_matrix(&scratch, rank + 1, n_out);
-  double *map = fq_matrix(&scratch, rank + 1, span);
+  double *map = fq_matrix(&emulator->handle.arena, rank + 1, span);
   double *lengths = fq_vector(&scratch, span);
   double *matrix = fq_matrix(&scratch, span, rank);
   double *errors = fq_matrix(&scratch, n_error, span);
   FQ_TRY(fq_arena_status(&scratch));
+  FQ_TRY(fq_arena_status(&emulator->handle.arena));
   fq_copy(rank * n_out, expert->basis, white);
   fq_subtract(n_out, expert->offset, problem->data, white + rank * n_out);
   fq_misfit_whiten(problem, NULL, NULL, false, rank + 1, white);
@@ -72,6 +75,10 @@ fdnnuq_status fq_expert_fold(const fdnnuq_problem *problem, fq_expert *expert, s
     FQ_TRY(deflate(n_error, span, errors, rank + 1, map, &log_volume));
   }
   expert->constant = problem->misfit_constant + log_volume;
+  expert->span = span;
+  expert->map = map;
+  if (!expert->network)
+    return FDNNUQ_OK;
   fq_transpose(rank, span, map, matrix);
   FQ_OWNED fdnnuq_network *residual = NULL;
   FQ_TRY(fq_network_compose(&residual, expert->network, span, matrix, map + rank * span));
@@ -87,12 +94,16 @@ fdnnuq_status fq_emulator_from_model(fq_emulator **out, const fdnnuq_problem *pr
   emulator->takes_inputs = true;
   emulator->base = trained ? NULL : model;
   if (trained)
-    emulator->experts[0] =
-        (fq_expert){fdnnuq_retain((void *)parts.network), parts.rank, parts.mean, parts.basis};
+    emulator->experts[0] = (fq_expert){fdnnuq_retain((void *)parts.network), NULL, parts.rank,
+                                       parts.mean, parts.basis};
   if (trained && problem->is_gaussian)
-    FQ_TRY(fq_expert_fold(problem, emulator->experts, add_error ? parts.n_error : 0, parts.error));
+    FQ_TRY(fq_expert_fold(emulator, emulator->experts, add_error ? parts.n_error : 0, parts.error));
   *out = fdnnuq_retain(emulator);
   return FDNNUQ_OK;
+}
+
+bool fq_emulator_is_costly(const fq_emulator *emulator) {
+  return emulator->base || emulator->experts->radial;
 }
 
 bool fq_emulator_has_gradient(const fq_emulator *emulator) {

@@ -3,15 +3,21 @@
 #ifndef FQ_INFER_EMULATOR_H
 #define FQ_INFER_EMULATOR_H
 
+#include "infer/radial.h"
 #include "infer/search.h"
 #include "surrogate/surrogate.h"
 
-/* offset + basis' network(inputs) */
+/* offset + basis' c, where the coordinates c come from either a network or a radial basis. */
 typedef struct fq_expert {
   fdnnuq_network *network;
+  fq_radial *radial;
   size_t rank;
   const double *offset, *basis; /* [n_out], [rank][n_out] */
-  /* Or NULL. The misfit is |folded(inputs)|^2 / 2 + constant, whatever the number of outputs. */
+  double error;                 /* the rms length of its held-out errors, in noise sds */
+  /* A Gaussian misfit is |map' (c, 1)|^2 / 2 + constant, whatever the number of outputs. A network
+   * has the map folded into its last layer. Both are NULL if the misfit is not of that form. */
+  size_t span;
+  const double *map; /* [rank + 1][span] */
   fdnnuq_network *folded;
   double constant;
 } fq_expert;
@@ -41,9 +47,11 @@ fdnnuq_status fq_emulator_from_model(fq_emulator **out, const fdnnuq_problem *pr
 
 /* Folds a Gaussian likelihood into an expert. Errors of its network with second moment E'E, for
  * E [n_error][rank], are added to the noise. */
-fdnnuq_status fq_expert_fold(const fdnnuq_problem *problem, fq_expert *expert, size_t n_error,
+fdnnuq_status fq_expert_fold(fq_emulator *emulator, fq_expert *expert, size_t n_error,
                              const double *error);
 
+/* Whether an evaluation takes tens of microseconds or more, and not about one. */
+bool fq_emulator_is_costly(const fq_emulator *emulator);
 bool fq_emulator_has_gradient(const fq_emulator *emulator);
 bool fq_emulator_thread_safe(const fq_emulator *emulator);
 
@@ -51,7 +59,8 @@ bool fq_emulator_thread_safe(const fq_emulator *emulator);
 typedef struct fq_emulation {
   const fq_emulator *emulator;
   size_t *base_runs; /* counts the cheap model's runs and adjoints */
-  double *u, *slopes, *pulled, *x, *inputs, *y, *in_y, *coordinates, *spare, *network_work;
+  double *u, *slopes, *pulled, *x, *inputs, *y, *in_y, *coordinates, *spare, *network_work,
+      *radial_work;
 } fq_emulation;
 
 fdnnuq_status fq_emulation_create(fq_arena *arena, const fq_emulator *emulator, size_t *base_runs,
@@ -75,6 +84,7 @@ typedef struct fq_training {
   fq_network_shape shape;
   double tolerance; /* on the outputs, in noise sds */
   bool final;       /* the result is to be used uncorrected, so it predicts unfitted outputs too */
+  bool struggling;  /* the last emulator was poor enough to try a radial basis */
   uint64_t seed;
   fq_pool *pool;
   fq_progress *progress;

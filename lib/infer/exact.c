@@ -53,22 +53,29 @@ static fdnnuq_status observe(guard *g, size_t walker) {
 }
 
 static fdnnuq_status has_light_tails(const guard *g, bool *light) {
-  double total = -INFINITY;
-  double largest = -INFINITY;
-  for (size_t i = 0; i < g->count; i++) {
-    total = fq_log_add(total, g->log_weights[i]);
-    largest = fmax(largest, g->log_weights[i]);
-  }
-  double share = exp(largest - total);
-  double ratio = share * (double)g->count;
+  size_t count = g->count;
+  FQ_SCRATCH(scratch);
+  size_t *order = FQ_NEW(&scratch, size_t, count);
+  FQ_TRY(fq_arena_status(&scratch));
+  fq_order_by(count, g->log_weights, order);
+  double largest = g->log_weights[order[count - 1]];
+  double total = 0;
+  for (size_t i = 0; i < count; i++)
+    total += exp(g->log_weights[i] - largest);
+  double ratio = (double)count / total;
   double shape = 0;
-  if (ratio > 5 && g->count >= 200)
-    FQ_TRY(fq_pareto_shape(g->count, g->log_weights, &shape));
+  if (ratio > 5 && count >= 200)
+    FQ_TRY(fq_pareto_shape(count, g->log_weights, &shape));
+  /* Errors that scatter everywhere give large weights too, but hide nothing: they only slow the
+   * chain, as its ESS shows. A tail counts if it lies beyond such a scatter's. */
+  double median = g->log_weights[order[count / 2]];
+  double scatter = g->log_weights[order[count * 84 / 100]] - median;
+  bool outlying = largest - median > scatter * (1 + sqrt(2 * log((double)count)));
   /* Pareto's k ignores scale, and overlooks a lone weight that carries much of the total. */
-  *light = (shape > 0.7 && share > 0.004) || (ratio > 15 && share > 0.025);
+  *light = outlying && ((shape > 0.7 && total < 250) || (ratio > 15 && total < 40));
   if (getenv("FQ_TRACE"))
-    fprintf(stderr, "   guard n %zu acc %.2f ratio %.1f k %.2f\n", g->count,
-            acceptance(g->sampler->chains), ratio, shape);
+    fprintf(stderr, "   guard n %zu acc %.2f ratio %.1f k %.2f sc %.2f\n", g->count,
+            acceptance(g->sampler->chains), ratio, shape, scatter);
   return FDNNUQ_OK;
 }
 
@@ -88,9 +95,9 @@ static fdnnuq_status watch(void *context, bool last, bool *halt) {
     FQ_TRY(has_light_tails(g, &light));
   double expected = g->cautious ? 0.1 : fmax(0.1, fmin(0.5, 0.6 * (1 - run->rejection)));
   g->found = acceptance(chains) < expected && !last ? POOR : light ? LIGHT_TAILS : SOUND;
-  /* Starting again is no use if the budget could not then match the draws already made. */
-  size_t remaining = fq_door_remaining(run->truth.door);
-  *halt = g->found != SOUND && remaining > run->record.proposals + 200;
+  /* Starting again is no use if the budget could not then finish. */
+  double again = fq_sampling_cost(run, fmin(1 - acceptance(chains), 0.5)) + 500;
+  *halt = g->found != SOUND && (double)fq_door_remaining(run->truth.door) > again;
   return FDNNUQ_OK;
 }
 

@@ -70,8 +70,8 @@ static fdnnuq_status explore(fq_run *run, double power, double ess, fq_explorati
   fq_warmup plan = {.first_window = (size_t)fmax(24, ess / EXPLORERS),
                     .most_steps = 1 << 20,
                     .ess = ess,
-                    .most_evaluations =
-                        ess * (run->emulator->base ? 15 : 400) * (double)chains->plan.rungs,
+                    .most_evaluations = ess * (fq_emulator_is_costly(run->emulator) ? 15 : 400) *
+                                        (double)chains->plan.rungs,
                     .refit = !on_prior,
                     .tune_jumps = fq_run_jumps(run),
                     .step = step,

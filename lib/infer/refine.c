@@ -30,6 +30,8 @@ fdnnuq_status fq_run_train(fq_run *run, fq_emulator **out) {
                           .shape = run->shape,
                           .tolerance = run->uncorrected ? run->settings.tolerance / 8 : 0.015,
                           .final = run->uncorrected,
+                          .struggling =
+                              run->rejection > (run->uncorrected ? run->settings.tolerance : 0.3),
                           .seed = run->settings.seed + run->rounds,
                           .pool = run->pool,
                           .progress = &run->progress};
@@ -157,6 +159,7 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
   if (!run->emulator)
     FQ_TRY(make_first(run));
   double best = INFINITY;
+  double least_error = INFINITY;
   for (size_t round = 0, idle = 0; run->settings.refine && round < MOST_ROUNDS; round++) {
     size_t remaining = fq_door_remaining(run->truth.door);
     size_t batch = fq_min(batch_size(run), remaining - fq_min(reserve, remaining));
@@ -165,10 +168,13 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
     score now;
     FQ_TRY(run_round(run, batch, &now));
     run->rejection = now.rejection;
-    /* Progress shows in the odds of rejection, at both ends of the scale. */
+    FQ_TRY(fq_run_retrain(run));
+    /* Progress shows in the odds of rejection, or, while those are long, in the held-out error. */
     double odds = (now.rejection + now.hidden / 4) / (1.02 - now.rejection);
-    idle = odds < 0.8 * best ? 0 : idle + 1;
+    double error = run->emulator->experts->error;
+    idle = odds < 0.8 * best || (now.rejection > 0.3 && error < 0.92 * least_error) ? 0 : idle + 1;
     best = fmin(best, odds);
+    least_error = fmin(least_error, error);
     if (idle > 0 && run->shape.width < MOST_WIDTH &&
         batch >= 3 * run->shape.width * run->modes.count / 2)
       run->shape.width = fq_min(run->shape.width / 8 * 8 + 8, MOST_WIDTH);
@@ -180,12 +186,13 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
     if (getenv("FQ_TRACE"))
       fprintf(stderr, " round %zu spent %zu batch %zu rejection %.3f hidden %.3f\n", run->rounds,
               fq_truth_spent(&run->truth), batch, now.rejection, now.hidden);
-    FQ_TRY(fq_run_retrain(run));
     /* Going by 1,000 effective draws, whatever the target, lets a longer run continue this one. A
      * round that adds a third to the rows takes perhaps a quarter off the rejections. */
     double saving = 2300 * now.rejection / fmax(1 - now.rejection, 0.01) / 4;
     bool pays = run->uncorrected || saving > (double)batch_size(run);
-    bool good = now.hidden < 0.005 && (now.rejection < goal || !pays);
+    /* Errors that are merely scattered hide some mass too, in step with the rejections. */
+    bool good =
+        now.hidden < 0.005 + now.rejection * now.rejection && (now.rejection < goal || !pays);
     if (good || idle >= PATIENCE + (batch < 60 ? 3 : 0))
       break;
   }

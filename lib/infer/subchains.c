@@ -26,20 +26,26 @@ struct fq_subchains {
   double *to, *log_ratio;
 };
 
+/* Three autocorrelation times leave next to no memory of the start. But tails that warm-up hardly
+ * saw can mix far more slowly, so cheap steps are taken in plenty. */
+static size_t choose_length(const fq_run *run, const fq_trace *trace) {
+  double evaluations =
+      fmax(3 * trace->cost, fmin(15 * trace->cost, 2000 / (4 + (double)run->problem->prior->dim)));
+  if (fq_emulator_is_costly(run->emulator))
+    evaluations = fmin(1.5 * trace->cost + 1, run->emulator->base ? 40 : 200);
+  return (size_t)fmin(fmax(fmin(evaluations, 3000) * trace->tau / trace->cost, 2), 1 << BLOCK_BITS);
+}
+
 fdnnuq_status fq_subchains_create(fq_run *run, fq_arena *arena, const fq_exploration *tuned,
                                   fq_subchains **out) {
-  const fq_trace *trace = &tuned->trace;
+
   size_t chains = run->settings.chains;
-  bool costly = run->emulator->base != NULL;
-  /* Three autocorrelation times leave next to no memory of the start. */
-  double steps =
-      fmin((costly ? 1.5 : 3) * trace->tau + 1, (costly ? 40 : 2500) * trace->tau / trace->cost);
   size_t threads = fq_emulator_thread_safe(run->emulator) ? fq_pool_threads(run->pool) : 1;
   fq_subchains *self = *out = FQ_NEW(arena, fq_subchains, 1);
   group *groups = FQ_NEW(arena, group, chains);
   FQ_TRY(fq_arena_status(arena));
   *self = (fq_subchains){
-      run, (size_t)fmin(fmax(steps, 2), 1 << BLOCK_BITS), fq_min(threads, chains),
+      run, choose_length(run, &tuned->trace), fq_min(threads, chains),
       run->door_settings.workers > chains ? 4 * run->door_settings.workers / chains : 1, groups};
   for (size_t g = 0; g < self->count; g++) {
     fq_emulation *emulation;

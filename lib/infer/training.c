@@ -234,17 +234,54 @@ static fq_network_fit plan_fit(const lesson *l) {
   return fit;
 }
 
-/* The expert's own errors, by leaving rows out, are added to the noise once they are not small.
- * That widens the surrogate's posterior where it is unsure, which is the safe way to be wrong. */
-static fdnnuq_status fold_with_errors(const lesson *l, fq_expert *expert, double *left_out) {
-  double total = total_weight(l);
-  for (size_t r = 0; r < l->rows; r++) {
-    double *error = left_out + r * expert->rank;
-    fq_scale(expert->rank, l->weights[r] / sqrt(total), error);
+static double rms_error(const lesson *l, const fq_network_fit *fit) {
+  double sum = 0;
+  for (size_t r = 0; r < l->rows; r++)
+    sum += l->weights[r] *
+           fq_dot(fit->n_out, fit->left_out + r * fit->n_out, fit->left_out + r * fit->n_out);
+  return sqrt(sum / total_weight(l));
+}
+
+/* Fits a network, or a radial basis if that is clearly better. Leaves the errors in fit->left_out.
+ */
+static fdnnuq_status fit_coordinates(const lesson *l, fq_network_fit *fit,
+                                     const fq_expert *previous, fq_expert *expert) {
+  const fq_radial *start = previous ? previous->radial : NULL;
+  expert->error = INFINITY;
+  if (!start) {
+    fit->start = previous ? previous->network : NULL;
+    FQ_TRY(fq_network_train(&expert->network, fit));
+    expert->error = rms_error(l, fit);
   }
-  bool add = l->rows >= 8 && !l->training->final && !getenv("NOERR") &&
-             fq_all_finite(l->rows * expert->rank, left_out);
-  return fq_expert_fold(l->training->truth->problem, expert, add ? l->rows : 0, left_out);
+  if (!start &&
+      !(l->training->struggling && l->n_model >= 5 && l->n_model <= MOST_AFFINE && l->rows >= 100))
+    return FDNNUQ_OK;
+  fq_network_fit rival = *fit;
+  rival.left_out = fq_matrix(l->arena, fit->rows, fit->n_out);
+  FQ_TRY(fq_arena_status(l->arena));
+  FQ_OWNED fq_radial *radial = NULL;
+  FQ_TRY(fq_radial_train(&radial, &rival, start));
+  if (getenv("FQ_TRACE"))
+    fprintf(stderr, "   radial %.3g net %.3g\n", rms_error(l, &rival), expert->error);
+  if (start || rms_error(l, &rival) < 0.75 * expert->error) {
+    fq_handle_assign(&expert->network, NULL);
+    expert->radial = fdnnuq_retain(radial);
+    expert->error = rms_error(l, &rival);
+    fit->left_out = rival.left_out;
+  }
+  return FDNNUQ_OK;
+}
+
+/* The expert's own held-out errors are added to the noise. That widens its posterior where it is
+ * unsure, which is the safe way to be wrong. */
+static fdnnuq_status fold_with_errors(const lesson *l, fq_emulator *emulator, fq_expert *expert,
+                                      double *left_out) {
+  double total = total_weight(l);
+  double f = getenv("ERRF") ? atof(getenv("ERRF")) : 1;
+  for (size_t r = 0; r < l->rows; r++)
+    fq_scale(expert->rank, f * l->weights[r] / sqrt(total), left_out + r * expert->rank);
+  bool add = l->rows >= 8 && !l->training->final && isfinite(expert->error);
+  return fq_expert_fold(emulator, expert, add ? l->rows : 0, left_out);
 }
 
 static fdnnuq_status train_expert(fq_emulator *emulator, const fq_training *training, size_t cell) {
@@ -279,16 +316,16 @@ static fdnnuq_status train_expert(fq_emulator *emulator, const fq_training *trai
   fit.y = targets;
   fit.slope = training->base ? NULL : slope;
   fit.left_out = left_out;
-  if (training->previous && !training->previous->takes_inputs)
-    fit.start = training->previous->experts[cell].network;
+  const fq_emulator *previous = training->previous;
   *expert = (fq_expert){.rank = rank, .offset = offset, .basis = unscaled};
-  FQ_TRY(fq_network_train(&expert->network, &fit));
+  FQ_TRY(fit_coordinates(
+      &l, &fit, previous && !previous->takes_inputs ? &previous->experts[cell] : NULL, expert));
   if (getenv("FQ_TRACE"))
     fprintf(stderr, "   expert %zu rows %zu rank %zu width %zu hidden %zu loo %.3g\n", cell, l.rows,
-            rank, fit.shape.width, fit.n_hidden,
-            sqrt(fq_dot(l.rows * rank, left_out, left_out) / (double)l.rows));
-  return problem->is_gaussian && !training->base ? fold_with_errors(&l, expert, left_out)
-                                                 : FDNNUQ_OK;
+            rank, fit.shape.width, fit.n_hidden, expert->error);
+  return problem->is_gaussian && !training->base
+             ? fold_with_errors(&l, emulator, expert, fit.left_out)
+             : FDNNUQ_OK;
 }
 
 /* Learns where the solver fails, if it has failed where an emulator drew. */

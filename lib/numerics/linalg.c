@@ -76,6 +76,14 @@ void fq_cholesky_solve(size_t n, const double *factor, size_t count, double *b) 
   LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'U', (int)n, (int)count, factor, leading(n), b, leading(n));
 }
 
+void fq_cholesky_inverse_diagonal(size_t n, double *factor, double *diagonal) {
+  LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)n, factor, leading(n));
+  fq_fill(n, 0, diagonal);
+  for (size_t i = 0; i < n; i++)
+    for (size_t j = 0; j <= i; j++)
+      diagonal[j] += factor[i * n + j] * factor[i * n + j];
+}
+
 fdnnuq_status fq_eigen(size_t n, double *a, double *values) {
   FQ_TRY(checked(!fq_all_finite(n * n, a), not_finite));
   FQ_SCRATCH(scratch);

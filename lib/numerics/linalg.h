@@ -79,6 +79,9 @@ fdnnuq_status fq_cholesky(size_t n, double *a);
 /* Solves L L' x = b in place, for each of the `count` rows of b. */
 void fq_cholesky_solve(size_t n, const double *factor, size_t count, double *b);
 
+/* The diagonal of (L L')^-1. This destroys the factor. */
+void fq_cholesky_inverse_diagonal(size_t n, double *factor, double *diagonal);
+
 /* Overwrites a symmetric matrix with its eigenvectors, one in each row. Values descend. */
 fdnnuq_status fq_eigen(size_t n, double *a, double *values);
 
