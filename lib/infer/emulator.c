@@ -77,7 +77,7 @@ fdnnuq_status fq_expert_fold(fq_emulator *emulator, fq_expert *expert, size_t n_
   expert->constant = problem->misfit_constant + log_volume;
   expert->span = span;
   expert->map = map;
-  if (!expert->network)
+  if (expert->radial)
     return FDNNUQ_OK;
   fq_transpose(rank, span, map, matrix);
   FQ_OWNED fdnnuq_network *residual = NULL;

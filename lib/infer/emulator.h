@@ -10,7 +10,7 @@
 /* offset + basis' c, where the coordinates c come from either a network or a radial basis. */
 typedef struct fq_expert {
   fdnnuq_network *network;
-  fq_radial *radial;
+  fq_radial *radial; /* if set, it is in use, and any network is only kept to train further */
   size_t rank;
   const double *offset, *basis; /* [n_out], [rank][n_out] */
   double error;                 /* the rms length of its held-out errors, in noise sds */

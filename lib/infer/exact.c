@@ -72,7 +72,7 @@ static fdnnuq_status has_light_tails(const guard *g, bool *light) {
   double scatter = g->log_weights[order[count * 84 / 100]] - median;
   bool outlying = largest - median > scatter * (1 + sqrt(2 * log((double)count)));
   /* Pareto's k ignores scale, and overlooks a lone weight that carries much of the total. */
-  *light = outlying && ((shape > 0.7 && total < 250) || (ratio > 15 && total < 40));
+  *light = outlying && ((shape > 0.7 && total < 100) || (ratio > 15 && total < 40));
   if (getenv("FQ_TRACE"))
     fprintf(stderr, "   guard n %zu acc %.2f ratio %.1f k %.2f sc %.2f\n", g->count,
             acceptance(g->sampler->chains), ratio, shape, scatter);
@@ -148,7 +148,7 @@ static fdnnuq_status set_moves(fq_run *run, const guard *g, const fq_exploration
   FQ_TRY(fq_arena_status(g->arena));
   for (size_t k = 0; k < modes; k++) {
     parts[k] = run->reference.parts[k];
-    parts[modes + k] = run->modes.each[k].laplace;
+    parts[modes + k] = run->modes.mixture.parts[k];
     weights[k] = 0.7 * run->reference.weights[k];
     weights[modes + k] = 0.3 * run->modes.mixture.weights[k];
   }

@@ -2,6 +2,7 @@
 #include "infer/run.h"
 
 #include "mcmc/kernels.h"
+#include "mcmc/tiles.h"
 #include "numerics/linalg.h"
 #include <math.h>
 #include <stdio.h>
@@ -66,6 +67,14 @@ static fdnnuq_status explore(fq_run *run, double power, double ess, fq_explorati
   bool on_prior = settings->reference == FQ_REFERENCE_PRIOR;
   fq_mixture reference = on_prior ? chains->references[0] : run->reference;
   FQ_TRY(fq_chains_set_reference(&run->arena, chains, reference));
+  if (fq_run_jumps(run) && dim <= FQ_MOST_TILED_DIM && !fq_emulator_is_costly(run->emulator)) {
+    fdnnuq_random random = fq_random_stream(settings->seed, "tiles", run->explorations);
+    out->tiles = FQ_NEW(&out->arena, fq_mixture, 1);
+    FQ_TRY(fq_arena_status(&out->arena));
+    *out->tiles = chains->references[0];
+    FQ_TRY(fq_tile(&out->arena, &chains->plan.target, power, &random, out->tiles));
+    chains->tiles = out->tiles;
+  }
   FQ_TRY(fq_chains_place(chains, true));
   fq_warmup plan = {.first_window = (size_t)fmax(24, ess / EXPLORERS),
                     .most_steps = 1 << 20,
@@ -80,9 +89,9 @@ static fdnnuq_status explore(fq_run *run, double power, double ess, fq_explorati
   if (!on_prior)
     run->reference = reference;
   if (getenv("FQ_TRACE"))
-    fprintf(stderr, "   explore %.2f %s tau %.1f cost %.1f ess %.0f jump %.2f\n", power,
+    fprintf(stderr, "   explore %.2f %s tau %.1f cost %.1f ess %.0f jump %.2f tiles %zu\n", power,
             run->kernel->name, out->trace.tau, out->trace.cost, out->trace.least_ess,
-            chains->weights[FQ_MOVE_JUMP]);
+            chains->weights[FQ_MOVE_JUMP], out->tiles ? out->tiles->count : 0);
   return FDNNUQ_OK;
 }
 
@@ -95,7 +104,7 @@ fdnnuq_status fq_explore(fq_run *run, double power, double ess, fq_exploration *
   if (given || !run->kernel)
     run->kernel = given ? given : without_gradient(run);
   FQ_TRY(explore(run, power, ess, out));
-  if (given || power != 1 || run->kernel == &fq_inf_hmc || out->trace.cost < 40 ||
+  if (given || power != 1 || run->kernel == &fq_inf_hmc || out->trace.cost < 20 ||
       !fq_emulator_has_gradient(run->emulator) || !isnan(run->settings.step))
     return FDNNUQ_OK;
   /* Mixing is slow, so see whether gradients pay. */

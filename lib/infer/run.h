@@ -84,6 +84,7 @@ typedef struct fq_exploration {
   fq_arena arena;
   fq_emulation *emulation;
   fq_chains *chains;
+  fq_mixture *tiles; /* or NULL */
   fq_trace trace;
 } fq_exploration;
 

@@ -267,7 +267,7 @@ static fdnnuq_status gather(search *s, fq_modes *out) {
     if (k >= MOST_MODES)
       break;
     out->each[out->count++] = *mode;
-    parts[k] = mode->laplace;
+    parts[k] = fq_gaussian_trim(mode->laplace);
     total += weights[k] = exp(-lightness[order[k]]);
     seen_once += mode->hits == 1 && mode->converged ? weights[k] : 0;
   }

@@ -193,14 +193,14 @@ static fdnnuq_status find_basis(lesson *l, double **basis, size_t *rank) {
   size_t rows = l->rows + l->n_affine + 1;
   for (size_t r = 0; r < l->rows; r++)
     fq_scale(l->n_out, sqrt(l->weights[r]), l->changes + r * l->n_out);
-  /* An error along the residual counts in proportion to the residual's length. */
+  /* Once the basis holds the residual, what it leaves out moves a Gaussian misfit only by half its
+   * square, and far more can be left out. */
+  double tolerance = problem->is_gaussian && !l->training->final ? 0.1 : l->training->tolerance;
   double *residual = l->changes + (rows - 1) * l->n_out;
   for (size_t i = 0; problem->is_gaussian && i < l->n_out; i++)
     residual[i] = problem->fitted[i] ? l->scales[i] * (l->mode->at.y[i] - problem->data[i]) : 0;
-  double length = sqrt(fq_dot(l->n_out, residual, residual));
-  fq_scale(l->n_out, sqrt((double)rows) * 3 * l->training->tolerance / fmax(length, 1e-3),
-           residual);
-  double tolerance = l->training->tolerance * sqrt(total_weight(l) / (double)rows);
+  fq_scale(l->n_out, sqrt(total_weight(l)), residual);
+  tolerance *= sqrt(total_weight(l) / (double)rows);
   FQ_TRY(
       fq_pod_basis(rows, l->n_out, l->changes, l->n_affine + 40, tolerance, l->arena, basis, rank));
   if (*rank == 0) {
@@ -225,7 +225,7 @@ static fq_network_fit plan_fit(const lesson *l) {
                                         : fq_min(l->n_affine, fq_min(6 + l->rows / 60, 24)),
                         .n_affine = l->n_affine,
                         .tolerance = training->tolerance,
-                        .iterations = 200,
+                        .iterations = training->struggling ? 400 : 200,
                         .seed = training->seed,
                         .pool = training->pool,
                         .progress = training->progress};
@@ -248,7 +248,7 @@ static fdnnuq_status fit_coordinates(const lesson *l, fq_network_fit *fit,
                                      const fq_expert *previous, fq_expert *expert) {
   const fq_radial *start = previous ? previous->radial : NULL;
   expert->error = INFINITY;
-  if (!start) {
+  if (!start || previous->network) {
     fit->start = previous ? previous->network : NULL;
     FQ_TRY(fq_network_train(&expert->network, fit));
     expert->error = rms_error(l, fit);
@@ -263,8 +263,10 @@ static fdnnuq_status fit_coordinates(const lesson *l, fq_network_fit *fit,
   FQ_TRY(fq_radial_train(&radial, &rival, start));
   if (getenv("FQ_TRACE"))
     fprintf(stderr, "   radial %.3g net %.3g\n", rms_error(l, &rival), expert->error);
-  if (start || rms_error(l, &rival) < 0.75 * expert->error) {
+  double ratio = rms_error(l, &rival) / expert->error;
+  if (ratio < (l->rows > 300 ? 0.5 : 0.3))
     fq_handle_assign(&expert->network, NULL);
+  if (ratio < 0.8) {
     expert->radial = fdnnuq_retain(radial);
     expert->error = rms_error(l, &rival);
     fit->left_out = rival.left_out;

@@ -116,6 +116,7 @@ void fq_chains_copy_tuning(fq_chains *chains, const fq_chains *from) {
   size_t rungs = chains->plan.rungs;
   memcpy(chains->weights, from->weights, sizeof from->weights);
   chains->jump_spread = from->jump_spread;
+  chains->tiles = from->tiles;
   chains->proposer = from->proposer;
   chains->proposer_context = from->proposer_context;
   fq_copy(rungs, from->powers, chains->powers);
@@ -298,6 +299,7 @@ static double propose_from_reference(fq_chains *chains, size_t i) {
   const double *from = chains->z + i * dim;
   double *to = chains->trial + i * dim;
   if (chains->move == FQ_MOVE_JUMP) {
+    reference = chains->tiles && rung_of(chains, i) == 0 ? chains->tiles : reference;
     fq_mixture_draw(reference, chains->jump_spread, random, to);
     return fq_mixture_log_kernel(reference, chains->jump_spread, from, chains->work) -
            fq_mixture_log_kernel(reference, chains->jump_spread, to, chains->work);

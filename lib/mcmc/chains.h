@@ -49,6 +49,7 @@ struct fq_chains {
 
   double weights[FQ_MOVES];
   double jump_spread;
+  const fq_mixture *tiles; /* or NULL; what rung 0 jumps from, in place of its reference */
   fq_proposer_fn proposer;
   void *proposer_context;
   bool adapting, swapping;

@@ -6,15 +6,18 @@
 /* Beyond this, a full covariance takes more draws than a run has. */
 enum { MOST_REFITTED = 300 };
 
+/* A sampler does not notice a scale that is this close to 1. */
+static const double unnoticed = 0.015;
+
 fdnnuq_status fq_gaussian_standard(fq_arena *arena, size_t dim, fq_gaussian *out) {
   *out = (fq_gaussian){.dim = dim, .mean = fq_vector(arena, dim)};
   return fq_arena_status(arena);
 }
 
-/* Keeps the directions whose scale is not 1, to within what a sampler could notice. */
+/* Keeps the directions whose scale differs from 1 by more than `negligible`. */
 static fdnnuq_status assemble(fq_arena *arena, size_t dim, const double *mean, size_t count,
-                              const double *directions, const double *scales, fq_gaussian *out) {
-  const double negligible = 1e-4;
+                              const double *directions, const double *scales, double negligible,
+                              fq_gaussian *out) {
   size_t rank = 0;
   for (size_t k = 0; k < count; k++)
     rank += fabs(scales[k] - 1) > negligible;
@@ -43,7 +46,17 @@ fdnnuq_status fq_gaussian_from_precision(fq_arena *arena, size_t dim, const doub
   fq_transpose(dim, count, left, directions);
   for (size_t k = 0; k < count; k++)
     scales[k] = 1 / hypot(1, scales[k]);
-  return assemble(arena, dim, mean, count, directions, scales, out);
+  return assemble(arena, dim, mean, count, directions, scales, 1e-9, out);
+}
+
+fdnnuq_status fq_gaussian_from_axes(fq_arena *arena, size_t dim, const double *mean, double *axes,
+                                    fq_gaussian *out) {
+  FQ_SCRATCH(scratch);
+  double *scales = fq_vector(&scratch, dim);
+  double *directions = fq_matrix(&scratch, dim, dim);
+  FQ_TRY(fq_arena_status(&scratch));
+  FQ_TRY(fq_svd(dim, dim, axes, NULL, scales, directions));
+  return assemble(arena, dim, mean, dim, directions, scales, unnoticed, out);
 }
 
 fdnnuq_status fq_gaussian_temper(fq_arena *arena, const fq_gaussian *posterior, double power,
@@ -66,14 +79,35 @@ fdnnuq_status fq_gaussian_temper(fq_arena *arena, const fq_gaussian *posterior, 
   return FDNNUQ_OK;
 }
 
-/* The directions are orthogonal, so each can be dealt with in place without upsetting the next. */
+/* The directions are orthogonal, so a block of them can be dealt with in place, without upsetting
+ * the next. */
 static void scale_directions(const fq_gaussian *gaussian, bool inverse, double *v) {
+  enum { BLOCK = 64 };
   size_t dim = gaussian->dim;
-  for (size_t k = 0; k < gaussian->rank; k++) {
-    const double *direction = gaussian->directions + k * dim;
-    double scale = inverse ? 1 / gaussian->scales[k] : gaussian->scales[k];
-    fq_axpy(dim, (scale - 1) * fq_dot(dim, direction, v), direction, v);
+  for (size_t first = 0; first < gaussian->rank; first += BLOCK) {
+    size_t count = fq_min(BLOCK, gaussian->rank - first);
+    const double *directions = gaussian->directions + first * dim;
+    const double *scales = gaussian->scales + first;
+    double along[BLOCK];
+    bool few = dim < 12;
+    if (!few)
+      fq_gemv('N', count, dim, 1, directions, v, 0, along);
+    for (size_t k = 0; k < count; k++) {
+      double gain = (inverse ? 1 / scales[k] : scales[k]) - 1;
+      if (few)
+        fq_axpy(dim, gain * fq_dot(dim, directions + k * dim, v), directions + k * dim, v);
+      else
+        along[k] *= gain;
+    }
+    if (!few)
+      fq_gemv('T', count, dim, 1, directions, along, 1, v);
   }
+}
+
+fq_gaussian fq_gaussian_trim(fq_gaussian gaussian) {
+  while (gaussian.rank > 0 && fabs(gaussian.scales[gaussian.rank - 1] - 1) < unnoticed)
+    gaussian.log_volume -= log(gaussian.scales[--gaussian.rank]);
+  return gaussian;
 }
 
 void fq_gaussian_stretch(const fq_gaussian *gaussian, const double *v, double *s_v) {
@@ -104,20 +138,29 @@ double fq_gaussian_informed(const fq_gaussian *gaussian) {
   return sum;
 }
 
-/* Turns the covariance of whitened points into the square root of a cleaned one. Noise alone
- * spreads eigenvalues over (1 +- sqrt(dim / effective))^2, and those inside are taken to be 1. */
-static fdnnuq_status clean_root(size_t dim, double effective, double *covariance, double *root,
-                                double *values) {
-  FQ_TRY(fq_eigen(dim, covariance, values));
-  double noise = sqrt((double)dim / effective);
+/* The square root of the covariance of whitened, centred points, where that is surely not I. The
+ * even points choose the directions and the odd ones measure along them, because the extreme
+ * eigenvalues of one sample are mostly noise. `changed` says whether any direction is wrong. */
+static fdnnuq_status find_root(size_t dim, size_t half, const double *white, double effective,
+                               double *root, bool *changed) {
+  FQ_SCRATCH(scratch);
+  double *axes = fq_matrix(&scratch, dim, dim);
+  double *values = fq_vector(&scratch, dim);
+  double *along = fq_matrix(&scratch, dim, half);
+  FQ_TRY(fq_arena_status(&scratch));
+  fq_gemm("TN", dim, dim, half, 1 / (double)half, white, white, 0, axes);
+  FQ_TRY(fq_eigen(dim, axes, values));
+  fq_gemm("NT", dim, half, dim, 1, axes, white + half * dim, 0, along);
+  double noise = sqrt(4 / effective) * (1 + sqrt(2 * log((double)dim)));
+  *changed = false;
   for (size_t k = 0; k < dim; k++) {
-    double scale = sqrt(fmax(values[k], 1e-6));
+    double variance = fmax(fq_dot(half, along + k * half, along + k * half) / (double)half, 1e-6);
     root[k * dim + k] += 1;
-    if (fabs(scale - 1) <= noise)
+    if (fabs(log(variance)) <= noise || (variance > 1) != (values[k] > 1))
       continue;
-    scale = scale > 1 ? sqrt(fmax(1, values[k] - noise * noise)) : scale / sqrt(1 - noise * noise);
+    *changed = true;
     for (size_t i = 0; i < dim; i++)
-      fq_axpy(dim, (scale - 1) * covariance[k * dim + i], covariance + k * dim, root + i * dim);
+      fq_axpy(dim, (sqrt(variance) - 1) * axes[k * dim + i], axes + k * dim, root + i * dim);
   }
   return FDNNUQ_OK;
 }
@@ -125,28 +168,31 @@ static fdnnuq_status clean_root(size_t dim, double effective, double *covariance
 fdnnuq_status fq_gaussian_refit(fq_arena *arena, fq_gaussian *gaussian, size_t count,
                                 const double *const *points, double effective) {
   size_t dim = gaussian->dim;
-  if (dim > MOST_REFITTED || effective < 4)
+  count -= count % 2;
+  if (dim > MOST_REFITTED || effective < 4 || count < 8)
     return FDNNUQ_OK;
   FQ_SCRATCH(scratch);
   double *white = fq_matrix(&scratch, count, dim);
   double *mean = fq_vector(&scratch, dim);
-  double *values = fq_vector(&scratch, dim);
-  double *square = fq_matrix(&scratch, dim, dim);
   double *root = fq_matrix(&scratch, dim, dim);
   FQ_TRY(fq_arena_status(&scratch));
   for (size_t i = 0; i < count; i++) {
-    fq_gaussian_whiten(gaussian, points[i], white + i * dim);
-    fq_axpy(dim, 1 / (double)count, white + i * dim, mean);
+    double *row = white + (i / 2 + i % 2 * (count / 2)) * dim;
+    fq_gaussian_whiten(gaussian, points[i], row);
+    fq_axpy(dim, 1 / (double)count, row, mean);
   }
   for (size_t i = 0; i < count; i++)
     fq_axpy(dim, -1, mean, white + i * dim);
-  fq_gemm("TN", dim, dim, count, 1 / (double)count, white, white, 0, square);
-  FQ_TRY(clean_root(dim, effective, square, root, values));
+  bool changed;
+  FQ_TRY(find_root(dim, count / 2, white, effective, root, &changed));
   /* The James-Stein factor. */
   fq_scale(dim, fmax(0, 1 - (double)dim / (effective * fq_dot(dim, mean, mean) + 1e-300)), mean);
   fq_gaussian_colour(gaussian, mean, mean);
+  if (!changed) {
+    gaussian->mean = fq_clone(arena, dim, mean);
+    return fq_arena_status(arena);
+  }
   for (size_t i = 0; i < dim; i++)
     scale_directions(gaussian, false, root + i * dim);
-  FQ_TRY(fq_svd(dim, dim, root, NULL, values, square));
-  return assemble(arena, dim, mean, dim, square, values, gaussian);
+  return fq_gaussian_from_axes(arena, dim, mean, root, gaussian);
 }

@@ -21,6 +21,13 @@ fdnnuq_status fq_gaussian_standard(fq_arena *arena, size_t dim, fq_gaussian *out
 fdnnuq_status fq_gaussian_from_precision(fq_arena *arena, size_t dim, const double *mean,
                                          size_t columns, double *factor, fq_gaussian *out);
 
+/* The law of mean + axes' e, for standard normal e and axes [dim][dim], which are destroyed. */
+fdnnuq_status fq_gaussian_from_axes(fq_arena *arena, size_t dim, const double *mean, double *axes,
+                                    fq_gaussian *out);
+
+/* Drops the last of those directions, for as long as they hardly differ from the prior's. */
+fq_gaussian fq_gaussian_trim(fq_gaussian gaussian);
+
 /* What `posterior` becomes if its likelihood is raised to `power`. */
 fdnnuq_status fq_gaussian_temper(fq_arena *arena, const fq_gaussian *posterior, double power,
                                  fq_gaussian *out);

@@ -50,11 +50,18 @@ double fq_mixture_log_kernel(const fq_mixture *mixture, double spread, const dou
                              double *work) {
   if (mixture->count == 1)
     return part_log_density(mixture->parts, spread, z, work);
-  double sum = -INFINITY;
-  for (size_t k = 0; k < mixture->count; k++)
-    sum = fq_log_add(sum, log(mixture->weights[k]) +
-                              part_log_density(&mixture->parts[k], spread, z, work));
-  return sum;
+  double peak = -INFINITY;
+  double sum = 0;
+  for (size_t k = 0; k < mixture->count; k++) {
+    double value = part_log_density(&mixture->parts[k], spread, z, work);
+    if (value > peak) {
+      sum = sum * exp(peak - value) + mixture->weights[k];
+      peak = value;
+    } else {
+      sum += mixture->weights[k] * exp(value - peak);
+    }
+  }
+  return peak + log(sum);
 }
 
 double fq_mixture_log_constant(const fq_mixture *mixture, double spread) {

@@ -60,7 +60,7 @@ static fdnnuq_status run_window(fq_chains *chains, const fq_warmup *plan, size_t
 static void weigh_jumps(fq_chains *chains) {
   double rate = chains->accepted[FQ_MOVE_JUMP] / fmax(chains->tried[FQ_MOVE_JUMP], 1);
   double least = chains->references->count > 1 ? 0.2 : 0.05;
-  chains->weights[FQ_MOVE_JUMP] = rate > 0.5 ? 0.85 : rate > 0.15 ? 0.6 : rate > 0.03 ? 0.3 : least;
+  chains->weights[FQ_MOVE_JUMP] = rate > 0.7 ? 0.8 : rate > 0.15 ? 0.5 : rate > 0.03 ? 0.3 : least;
   chains->weights[FQ_MOVE_KERNEL] = 1 - chains->weights[FQ_MOVE_JUMP];
 }
 

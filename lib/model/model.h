@@ -50,7 +50,6 @@ typedef struct fq_solve_context {
    * unless that is FDNNUQ_OK. It lets the caller's thread report progress. */
   fdnnuq_status (*waiting)(void *context);
   void *waiting_context;
-  size_t reruns; /* a model adds the runs that it repeats by itself, for the door to count */
 } fq_solve_context;
 
 /* This thread's context, which the workers set and the models read. */
