@@ -5,7 +5,8 @@ private_include = include_directories('.')
 blas_deps = [cc.find_library('lapacke', static: true), cc.find_library('openblas', static: true),
              dependency('openblas').partial_dependency(compile_args: true),
              cc.find_library('gfortran')]
-blas_link_args = ['-Wl,--wrap=openblas_num_threads_env']
+blas_link_args = ['-Wl,--wrap=openblas_num_threads_env', '-Wl,--wrap=blas_memory_alloc',
+                  '-Wl,--wrap=blas_memory_free']
 cc.has_header('Random123/philox.h', required: true)
 
 # Each folder adds to these.

@@ -182,8 +182,7 @@ static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
   for (size_t k = 0; k < MOST_AUDITS; k++) {
     size_t needed = points_needed(tolerance, risks[k]);
     size_t remaining = fq_door_remaining(run->truth.door);
-    if (!run->emulator || k > 0 || run->rejection > tolerance / 2)
-      FQ_TRY(fq_refine(run, tolerance / 2, remaining >= needed ? needed : remaining / 2));
+    FQ_TRY(fq_refine(run, tolerance / 2, remaining >= needed ? needed : remaining / 2));
     size_t count = fq_min(needed, fq_door_remaining(run->truth.door));
     if (count < LEAST_POINTS)
       return FDNNUQ_OK;

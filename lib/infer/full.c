@@ -2,6 +2,7 @@
 #include "infer/run.h"
 
 #include "mcmc/kernels.h"
+#include "mcmc/tiles.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -56,6 +57,37 @@ static fdnnuq_status start_near_modes(fq_run *run, fq_chains *chains) {
   return FDNNUQ_OK;
 }
 
+/* Jumps from parts that fit only the middle of a curved posterior would give a fine ESS while its
+ * ends went unseen. One broad part finds the ends, and the ESS then shows how slowly they mix. */
+static fdnnuq_status add_broad_jumps(fq_run *run, const fq_trace *trace, fq_chains *chains) {
+  const double share = 0.25;
+  size_t dim = chains->dim;
+  size_t count = run->reference.count;
+  FQ_SCRATCH(scratch);
+  double *stretched = fq_matrix(&scratch, trace->count + 1, dim);
+  const double **points = FQ_NEW(&scratch, const double *, trace->count);
+  fq_mixture *mixture = FQ_NEW(&run->arena, fq_mixture, 1);
+  fq_gaussian *parts = FQ_NEW(&run->arena, fq_gaussian, count + 1);
+  double *weights = fq_vector(&run->arena, count + 1);
+  FQ_TRY(fq_arena_status(&scratch));
+  FQ_TRY(fq_arena_status(&run->arena));
+  double *mean = stretched + trace->count * dim;
+  for (size_t i = 0; i < trace->count; i++)
+    fq_axpy(dim, 1 / (double)trace->count, trace->z + i * dim, mean);
+  for (size_t i = 0; i < trace->count; i++) {
+    for (size_t j = 0; j < dim; j++)
+      stretched[i * dim + j] = mean[j] + 2.5 * (trace->z[i * dim + j] - mean[j]);
+    points[i] = stretched + i * dim;
+  }
+  for (size_t k = 0; k <= count; k++) {
+    parts[k] = run->reference.parts[k % count];
+    weights[k] = k < count ? (1 - share) * run->reference.weights[k] : share;
+  }
+  *mixture = (fq_mixture){count + 1, parts, weights};
+  chains->tiles = mixture;
+  return fq_gaussian_refit(&run->arena, parts + count, trace->count, points, (double)trace->count);
+}
+
 static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
   const fq_settings *settings = &run->settings;
   fq_chains *chains = sampler->chains;
@@ -71,7 +103,7 @@ static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
     plan.most_steps = settings->draws == FQ_AUTO ? 1 << 30 : fq_max(settings->draws, 200);
     /* A window worth 50 draws has also given each chain some. The last costs half of warm-up. */
     plan.ess = fmax(50, 4 * (double)settings->chains);
-    plan.most_evaluations = (double)fq_door_remaining(run->truth.door) / 12;
+    plan.most_evaluations = (double)fq_door_remaining(run->truth.door) / 8;
   }
   FQ_EXPLORATION seen = {0};
   fq_mixture reference = on_prior ? chains->references[0] : run->reference;
@@ -79,7 +111,11 @@ static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
   FQ_TRY(fq_warm_up(&run->arena, chains, &plan, &reference, &seen.trace));
   run->reference = reference;
   run->record.warmup = chains->step - first;
-  return FDNNUQ_OK;
+  /* A reference that is accepted this often is the posterior, tails and all. */
+  bool fits = chains->weights[FQ_MOVE_JUMP] > 0.7 && reference.count == 1;
+  bool curved =
+      fq_run_jumps(run) && !fits && chains->dim <= FQ_MOST_TILED_DIM && seen.trace.count > 0;
+  return curved ? add_broad_jumps(run, &seen.trace, chains) : FDNNUQ_OK;
 }
 
 fdnnuq_status fq_run_full(fq_run *run) {

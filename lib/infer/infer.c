@@ -1,5 +1,6 @@
 #include <fdnnuq/infer.h>
 
+#include "base/floats.h"
 #include "infer/pause.h"
 #include "infer/run.h"
 #include <math.h>
@@ -33,6 +34,7 @@ static fdnnuq_status open_run(fq_run *run, const char *options) {
   fq_run_stat(run, "surrogate_error", 0);
   FQ_TRY(fq_door_open(&run->truth.door, problem->model, &run->door_settings,
                       fq_run_fingerprint(run), &run->progress));
+  FQ_TRY(fq_run_check_files(run));
   return fq_pool_create(&run->pool, fq_min(run->door_settings.workers, fq_processors()));
 }
 
@@ -59,6 +61,7 @@ fdnnuq_status fdnnuq_infer(fdnnuq_posterior **out, fdnnuq_problem *problem, cons
   FQ_REQUIRE_HANDLE(problem, &fq_problem_class);
   if (fq_can_pause(problem))
     return fq_infer_pausing(out, problem, options);
+  FQ_QUIET_FLOATS();
   FQ_SCRATCH(scratch);
   fq_run *run __attribute__((cleanup(close_run))) = FQ_NEW(&scratch, fq_run, 1);
   FQ_TRY(fq_arena_status(&scratch));

@@ -1,5 +1,6 @@
 #include <fdnnuq/laplace.h>
 
+#include "base/floats.h"
 #include "base/text.h"
 #include "infer/search.h"
 #include "numerics/linalg.h"
@@ -112,6 +113,7 @@ fdnnuq_status fdnnuq_laplace_create(fdnnuq_laplace **out, fdnnuq_problem *proble
                                     const char *options) {
   FQ_REQUIRE_OUT(out);
   FQ_REQUIRE_HANDLE(problem, &fq_problem_class);
+  FQ_QUIET_FLOATS();
   FQ_OWNED fdnnuq_laplace *self = NULL;
   FQ_TRY(fq_handle_create(&self, &laplace_class, sizeof *self));
   self->prior = fdnnuq_retain(problem->prior);

@@ -37,15 +37,11 @@ static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan) {
   return FDNNUQ_OK;
 }
 
-static bool budget_is_tight(const fq_run *run) {
-  return (double)run->door_settings.max_solves < fq_sampling_cost(run, 0) + 400;
-}
-
 fdnnuq_status fq_run_locate(fq_run *run) {
   const fq_settings *settings = &run->settings;
   fq_search_plan plan = {.seed = settings->seed,
                          .starts = settings->starts,
-                         .thrifty = settings->method == FQ_METHOD_SURROGATE || budget_is_tight(run),
+                         .thrifty = fq_run_is_thrifty(run),
                          .share = 0.4,
                          .margin = 12};
   FQ_TRY(fq_run_enter(run, FQ_STAGE_SEARCH));

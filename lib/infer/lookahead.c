@@ -38,7 +38,7 @@ static fdnnuq_status note_and_guess(void *context, size_t count, const double *z
 
 fdnnuq_status fq_lookahead_create(fq_arena *arena, fq_sampler *sampler) {
   fq_chain_plan plan = sampler->chains->plan;
-  size_t workers = sampler->run->door_settings.workers;
+  size_t workers = fq_door_width(sampler->run->truth.door);
   if (workers <= sampler->chains->walkers ||
       (plan.kernel && plan.kernel->flags & FDNNUQ_KERNEL_USES_GRADIENT))
     return FDNNUQ_OK;

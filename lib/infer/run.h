@@ -93,6 +93,10 @@ void fq_exploration_free(fq_exploration *exploration);
 
 /* settings.c */
 fdnnuq_status fq_run_configure(fq_run *run, const char *options);
+/* Once the journal exists: fails if the output would replace it. */
+fdnnuq_status fq_run_check_files(const fq_run *run);
+/* Whether the whole run is to take only a few hundred solves. */
+bool fq_run_is_thrifty(const fq_run *run);
 uint64_t fq_run_fingerprint(const fq_run *run);
 double fq_run_bulk_ess(const fq_run *run);
 double fq_run_tail_ess(const fq_run *run);

@@ -5,6 +5,7 @@
 #include "mcmc/kernels.h"
 #include "numerics/linalg.h"
 #include <math.h>
+#include <sys/stat.h>
 
 static const fq_option rows[] = {
     FQ_OPTION(fq_settings, method, FQ_CHOICE, "exact", "exact|surrogate|full",
@@ -96,18 +97,34 @@ fdnnuq_status fq_run_configure(fq_run *run, const char *options) {
   return settings->output ? fq_posterior_check_path(settings->output) : FDNNUQ_OK;
 }
 
+fdnnuq_status fq_run_check_files(const fq_run *run) {
+  struct stat output;
+  struct stat journal;
+  if (run->settings.output && run->door_settings.journal &&
+      stat(run->settings.output, &output) == 0 && stat(run->door_settings.journal, &journal) == 0 &&
+      output.st_dev == journal.st_dev && output.st_ino == journal.st_ino)
+    return FQ_FAIL(FDNNUQ_ERROR_OPTION, "output and journal are the same file, '%s'",
+                   run->settings.output);
+  return FDNNUQ_OK;
+}
+
+bool fq_run_is_thrifty(const fq_run *run) {
+  return run->settings.method == FQ_METHOD_SURROGATE ||
+         (run->settings.method == FQ_METHOD_EXACT && run->door_settings.max_solves < 500);
+}
+
 /* It leaves out what only says how far a run goes, so that raising those continues it. */
 uint64_t fq_run_fingerprint(const fq_run *run) {
   const fq_settings *s = &run->settings;
   const fq_network_shape *shape = &run->shape;
   char text[600];
-  size_t length =
-      fq_format(text, sizeof text,
-                "%s %s %s %d %d %d %zu %zu %zu %zu %zu %zu %a %a %d %d %zu %zu %a %a %a %d",
-                fdnnuq_version(), fq_blas_name(), fq_network_instructions(), s->method, s->kernel,
-                s->reference, s->seed, s->chains, s->warmup, s->batch, s->starts, s->replicas,
-                s->step, s->tolerance, s->refine, run->base != NULL, shape->depth, shape->width,
-                shape->gamma, shape->layer_step, shape->smoothing, shape->activation);
+  size_t length = fq_format(
+      text, sizeof text,
+      "%s %s %s %d %d %d %zu %zu %zu %zu %zu %zu %a %a %d %d %zu %zu %a %a %a %d", fdnnuq_version(),
+      fq_blas_name(), fq_network_instructions(), s->method, s->kernel, s->reference, s->seed,
+      s->chains, s->warmup, s->batch, s->starts, s->replicas, s->step, s->tolerance, s->refine,
+      2 * fq_run_is_thrifty(run) + (run->base != NULL), shape->depth, shape->width, shape->gamma,
+      shape->layer_step, shape->smoothing, shape->activation);
   return fq_hash(fq_problem_fingerprint(run->problem), text, fq_min(length, sizeof text));
 }
 

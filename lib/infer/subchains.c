@@ -40,13 +40,13 @@ fdnnuq_status fq_subchains_create(fq_run *run, fq_arena *arena, const fq_explora
                                   fq_subchains **out) {
 
   size_t chains = run->settings.chains;
+  size_t workers = fq_door_width(run->truth.door);
   size_t threads = fq_emulator_thread_safe(run->emulator) ? fq_pool_threads(run->pool) : 1;
   fq_subchains *self = *out = FQ_NEW(arena, fq_subchains, 1);
   group *groups = FQ_NEW(arena, group, chains);
   FQ_TRY(fq_arena_status(arena));
-  *self = (fq_subchains){
-      run, choose_length(run, &tuned->trace), fq_min(threads, chains),
-      run->door_settings.workers > chains ? 4 * run->door_settings.workers / chains : 1, groups};
+  *self = (fq_subchains){run, choose_length(run, &tuned->trace), fq_min(threads, chains),
+                         workers > chains ? 4 * workers / chains : 1, groups};
   for (size_t g = 0; g < self->count; g++) {
     fq_emulation *emulation;
     FQ_TRY(fq_emulation_create(arena, run->emulator, &run->base_runs, &emulation));

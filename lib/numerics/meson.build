@@ -1,1 +1,1 @@
-core_sources += files('linalg.c')
+core_sources += files('blas_fork.c', 'linalg.c')
