@@ -237,3 +237,11 @@ def test_gradients_of_a_model_and_a_likelihood():
     )
     assert_conjugate(posterior)
     assert posterior.stats["adjoints"] > 0
+
+
+def test_laplace_is_exact_for_a_linear_model():
+    result = fdnnuq.laplace(identity, PRIOR, [1.0], 1.0)
+    moments = [result.mode, result.outputs, result.centre, result.sd**2, result.covariance[0]]
+    np.testing.assert_allclose(np.ravel(moments), [2, 2, 2, 0.5, 0.5], rtol=1e-3)
+    assert result.stat("log_evidence") == pytest.approx(-1 - 0.5 * np.log(4 * np.pi), rel=1e-3)
+    assert result.draw(2000).mean() == pytest.approx(2, abs=0.07)

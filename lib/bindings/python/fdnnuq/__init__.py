@@ -9,6 +9,7 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from ._core import Array
+from .approximation import Laplace
 from .diagnostics import autocorrelation, diagnose, measure
 from .errors import (
     ArgumentError,
@@ -29,7 +30,7 @@ from .errors import (
 )
 from .external import CommandModel, UMBridgeModel
 from .fields import Field
-from .inference import Problem, infer
+from .inference import Problem, infer, laplace
 from .introspection import options, version
 from .kernels import Kernel, Random
 from .likelihoods import (
@@ -79,6 +80,7 @@ __all__ = [
     "GaussianNoise",
     "Interrupted",
     "Kernel",
+    "Laplace",
     "Likelihood",
     "LogNormal",
     "LogNormalNoise",
@@ -112,6 +114,7 @@ __all__ = [
     "autocorrelation",
     "diagnose",
     "infer",
+    "laplace",
     "measure",
     "options",
     "read_journal",

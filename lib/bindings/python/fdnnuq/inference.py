@@ -11,10 +11,11 @@ import numpy as np
 
 from . import c
 from ._core import Array, ArrayLike, Handle, Option, array, call, get, option_text
+from .approximation import Laplace
 from .errors import ArgumentError
 from .kernels import Kernel, Table
 from .likelihoods import GaussianNoise, Likelihood
-from .models import Adjoint, Forward, Model, as_model
+from .models import Forward, Model, as_model
 from .posterior import Posterior
 from .priors import PriorLike, as_prior
 from .progress import Progress, reporting
@@ -80,6 +81,11 @@ class Problem(Handle):
         with self.reporting(progress):
             return Posterior._create(c.infer, self, option_text(options))
 
+    def laplace(self, *, progress: Progress = None, **options: Option) -> Laplace:
+        """The Laplace approximation, as from `fdnnuq.laplace`."""
+        with self.reporting(progress):
+            return Laplace._create(c.laplace_create, self, option_text(options))
+
     def log_posterior(self, x: ArrayLike) -> float:
         """Log prior plus log likelihood, for one solve."""
         return float(get(c.problem_log_posterior, self, array(x, "x", self.prior.dim)))
@@ -117,16 +123,43 @@ def _model_for(forward: Forward, n_in: int, likelihood: Likelihood, **settings: 
     return Model(forward if n_out in shape else checked, n_in, n_out, **settings)
 
 
+def _pose(
+    forward: Model | Forward,
+    prior: PriorLike,
+    data: ArrayLike | Likelihood,
+    noise_sd: ArrayLike | str | None,
+    options: dict[str, Any],
+) -> Problem:
+    """Takes out of `options` the keywords that belong to the problem and its parts."""
+
+    def take(*keys: str) -> dict[str, Any]:
+        return {key: options.pop(key) for key in keys if key in options}
+
+    if isinstance(data, Likelihood):
+        if noise_sd is not None:
+            raise ArgumentError("noise_sd cannot be given with a likelihood, which has its own")
+        likelihood = data
+    elif noise_sd is None:
+        raise ArgumentError("noise_sd is missing: give a number, an array or a parameter's name")
+    else:
+        likelihood = GaussianNoise(data, noise_sd, **take("allow_missing"))
+    prior, settings = as_prior(prior), take("adjoint", "vectorised", "thread_safe")
+    if not isinstance(forward, Model):
+        forward = _model_for(forward, prior.n_model, likelihood, **settings)
+    elif settings:
+        raise ArgumentError(f"{', '.join(settings)} can be given with a function, but not a Model")
+    parts = take("starts", "surrogate", "coarse", "runs")
+    if isinstance(options.get("kernel"), Kernel):
+        parts |= take("kernel")
+    return Problem(forward, prior, likelihood, **parts)
+
+
 def infer(
     forward: Model | Forward,
     prior: PriorLike,
     data: ArrayLike | Likelihood,
     noise_sd: ArrayLike | str | None = None,
     *,
-    adjoint: Adjoint | None = None,
-    vectorised: bool = False,
-    thread_safe: bool | None = None,
-    kernel: Kernel | str | None = None,
     progress: Progress = None,
     **options: Any,
 ) -> Posterior:
@@ -140,21 +173,19 @@ def infer(
     If the posterior fails a check, this raises UnreliableError, whose `result` it is. An exception
     in the model, or Ctrl-C, stops the run and is raised here, with a `result` if there were draws.
     """
-    if isinstance(data, Likelihood):
-        if noise_sd is not None:
-            raise ArgumentError("noise_sd cannot be given with a likelihood, which has its own")
-        likelihood = data
-    elif noise_sd is None:
-        raise ArgumentError("noise_sd is missing: give a number, an array or a parameter's name")
-    else:
-        likelihood = GaussianNoise(data, noise_sd, allow_missing=options.pop("allow_missing", None))
-    prior = as_prior(prior)
-    if not isinstance(forward, Model):
-        settings = {"adjoint": adjoint, "vectorised": vectorised, "thread_safe": thread_safe}
-        forward = _model_for(forward, prior.n_model, likelihood, **settings)
-    elif adjoint or vectorised or thread_safe is not None:
-        raise ArgumentError("adjoint, vectorised and thread_safe go with a function, not a Model")
-    parts = {key: options.pop(key, None) for key in ("starts", "surrogate", "coarse", "runs")}
-    own, named = (kernel, None) if isinstance(kernel, Kernel) else (None, kernel)
-    problem = Problem(forward, prior, likelihood, kernel=own, **parts)
-    return problem.infer(progress=progress, kernel=named, **options)
+    problem = _pose(forward, prior, data, noise_sd, options)
+    return problem.infer(progress=progress, **options)
+
+
+def laplace(
+    forward: Model | Forward,
+    prior: PriorLike,
+    data: ArrayLike | Likelihood,
+    noise_sd: ArrayLike | str | None = None,
+    *,
+    progress: Progress = None,
+    **options: Any,
+) -> Laplace:
+    """The mode and a Gaussian approximation, for few solves. The arguments are as for `infer`."""
+    problem = _pose(forward, prior, data, noise_sd, options)
+    return problem.laplace(progress=progress, **options)
