@@ -76,11 +76,14 @@ static void the_host_is_unchanged(void **state) {
     solver->crash_every = strstr(ways[i], "processes") ? 50 : 0;
     const char *path = fresh_path();
     fesetround(i == 1 ? FE_UPWARD : FE_TONEAREST);
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW); /* as -ffpe-trap does */
     observe(&before);
     fdnnuq_problem *problem = toy_problem(toy_model(solver, "thread_safe=true"), NULL);
     fdnnuq_release(infer(problem, text(SHORT_EXACT " %s journal='%s'", ways[i], path)));
     fdnnuq_release(problem);
     observe(&after);
+    fedisableexcept(FE_ALL_EXCEPT);
     assert_memory_equal(&before, &after, sizeof before);
   }
 }

@@ -170,6 +170,7 @@ static void continue_after(const char *first, const char *second) {
 
 static void raising_a_limit_continues_the_run(void **state) {
   continue_after("target_ess=400", "target_ess=1200");
+  continue_after("method=full warmup=50 max_solves=1000", "method=full warmup=50");
   continue_after("method=full target_ess=100", "method=full target_ess=300");
 }
 
