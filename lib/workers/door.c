@@ -31,7 +31,11 @@ static const fq_option rows[] = {
     OPTION(retry_interrupted, FQ_FLAG, "false", "",
            "Whether to solve again the points that the journal records as interrupted."),
 };
-FQ_OPTION_TABLE(fq_door_options, "fdnnuq_infer fdnnuq_surrogate_train fdnnuq_sobol", rows);
+FQ_OPTION_TABLE(fq_door_options,
+                "fdnnuq_infer fdnnuq_laplace_create fdnnuq_surrogate_train fdnnuq_sobol "
+                "fdnnuq_sobol_analyse fdnnuq_calibrate fdnnuq_identify fdnnuq_calibration_profile "
+                "fdnnuq_calibration_interval fdnnuq_calibration_refit fdnnuq_forecast_create",
+                rows);
 
 /* The most rows in a job. Points that could be journalled or lost one by one go one by one. */
 static size_t job_capacity(const fq_door *door) {
