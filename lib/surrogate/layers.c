@@ -9,7 +9,7 @@ static const fq_option rows[] = {
               "Layers of the network, counting the last, linear one."),
     FQ_OPTION(fq_network_shape, width, FQ_INTEGER, "16", "[0, 4096]",
               "Units in each hidden layer. With 0 the network is an affine map."),
-    FQ_OPTION(fq_network_shape, gamma, FQ_REAL, "0.5", "(0, 1]",
+    FQ_OPTION(fq_network_shape, gamma, FQ_REAL, "0.25", "(0, 1]",
               "Order of the Caputo derivative along the layers. 1 gives a plain ResNet."),
     FQ_OPTION(fq_network_shape, layer_step, FQ_REAL, "", "(0, 1000]",
               "Step in time from layer to layer. By default 1 / (depth - 1)."),

@@ -87,7 +87,7 @@ typedef struct fq_layer_kernels {
 
 FQ_SIMD_DECLARE(fq_layer_kernels, fq_layer_kernels);
 
-/* Fills pass->y. */
+/* Fills pass->y, unless that is NULL. */
 static inline void fq_layers_forward(const fq_layers *layers, const fq_pass *pass) {
   layers->kernels->forward(layers, pass);
 }

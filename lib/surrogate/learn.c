@@ -151,7 +151,7 @@ static fdnnuq_status choose_and_train(fdnnuq_network **out, const plan *p) {
   fq_network_fit winner = p->fit;
   double least = INFINITY;
   for (size_t i = 0; i < FQ_COUNT(trials); i++) {
-    if (i && trials[i].n_hidden == trials[i - 1].n_hidden)
+    if (i && (trials[i].n_hidden == trials[i - 1].n_hidden || trials[i].n_hidden > p->fit.rows))
       continue;
     FQ_OWNED fdnnuq_network *network = NULL;
     trials[i].iterations = p->fit.iterations / 5;

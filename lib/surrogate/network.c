@@ -91,7 +91,7 @@ size_t fq_network_work_doubles(const fdnnuq_network *network) {
 
 /* The forward pass over the block of points that starts at `first`. */
 static inline fq_pass run_block(const fdnnuq_network *network, size_t first, size_t count,
-                                const double *x, double *work) {
+                                const double *x, bool to_outputs, double *work) {
   const fq_layers *layers = &network->layers;
   size_t n_in = layers->n_in;
   count = fq_min(count - first, FQ_BLOCK);
@@ -99,7 +99,10 @@ static inline fq_pass run_block(const fdnnuq_network *network, size_t first, siz
   for (size_t i = 0; i < count; i++)
     fq_subtract(n_in, x + (first + i) * n_in, network->centre, centred + i * n_in);
   fq_pass pass = fq_pass_over(layers, count, centred, work);
+  double *y = pass.y;
+  pass.y = to_outputs ? y : NULL;
   fq_layers_forward(layers, &pass);
+  pass.y = y;
   return pass;
 }
 
@@ -107,7 +110,7 @@ void fq_network_eval(const fdnnuq_network *network, size_t count, const double *
                      double *work) {
   size_t n_out = network->layers.n_out;
   for (size_t first = 0; first < count; first += FQ_BLOCK) {
-    fq_pass pass = run_block(network, first, count, x, work);
+    fq_pass pass = run_block(network, first, count, x, true, work);
     fq_copy_rows(pass.count, n_out, pass.y, fq_padded(n_out), y + first * n_out, n_out);
   }
 }
@@ -117,7 +120,7 @@ void fq_network_backward(const fdnnuq_network *network, size_t count, const doub
   size_t n_in = network->layers.n_in;
   size_t n_out = network->layers.n_out;
   for (size_t first = 0; first < count; first += FQ_BLOCK) {
-    fq_pass pass = run_block(network, first, count, x, work);
+    fq_pass pass = run_block(network, first, count, x, false, work);
     fq_copy_rows(pass.count, n_out, v + first * n_out, n_out, pass.y, fq_padded(n_out));
     fq_layers_backward(&network->layers, &pass, sums, jt_v != NULL);
     if (jt_v)
@@ -147,7 +150,7 @@ void fq_network_half_square(const fdnnuq_network *network, size_t count, const d
   size_t n_in = network->layers.n_in;
   size_t n_out = network->layers.n_out;
   for (size_t first = 0; first < count; first += FQ_BLOCK) {
-    fq_pass pass = run_block(network, first, count, x, work);
+    fq_pass pass = run_block(network, first, count, x, true, work);
     for (size_t i = 0; i < pass.count; i++)
       value[first + i] = square_length(n_out, pass.y + i * fq_padded(n_out)) / 2;
     if (gradient) {

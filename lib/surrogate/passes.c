@@ -141,6 +141,8 @@ FQ_INLINE void forward_with(const fq_layers *layers, const fq_pass *pass, size_t
     from = pass->states + j * size;
     from_row = stride;
   }
+  if (!pass->y)
+    return;
   apply(last, count, from, from_row, false, pass->y);
   if (last[1].n_from)
     apply(last + 1, count, pass->x, pass->x_row, true, pass->y);

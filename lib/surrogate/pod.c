@@ -12,7 +12,7 @@
 
 enum { CANDIDATES = 12, MOST_BLOCK = 192, MOST_SWEEPS = 12 };
 
-/* The share of the tolerance that a snapshot may leave outside the span. */
+/* The share of the tolerance that the snapshots may leave outside the span. */
 static const double slack = 0.3;
 
 /* Lengths are of (snapshot - origin) scale, where the origin is the first snapshot, or zero. */
@@ -75,10 +75,11 @@ static double rounding(const fq_pod_stream *s) {
   return 16 * DBL_EPSILON * DBL_EPSILON * squares;
 }
 
-/* Were `rows` snapshots to have no more energy than those so far. */
-static double squared_tolerance(const fq_pod_stream *s, size_t rows) {
-  return fmax(pow(s->goal.absolute * s->scale, 2),
-              pow(s->goal.relative, 2) * energy(s) / (double)rows);
+/* The sum of squared lengths that the tolerance lets be left out. It only grows as snapshots come.
+ */
+static double allowance(const fq_pod_stream *s) {
+  return fmax(pow(s->goal.absolute * s->scale, 2) * (double)s->rows,
+              pow(s->goal.relative, 2) * energy(s));
 }
 
 /* The SVD of the coordinates, less their mean if `centred`. */
@@ -208,6 +209,15 @@ static fdnnuq_status fill_span(fq_pod_stream *s, block *b) {
   return FDNNUQ_OK;
 }
 
+static fdnnuq_status count_in(fq_pod_stream *s, size_t count, const double *squares) {
+  for (size_t i = 0; i < count; i++, s->rows++) {
+    s->squares += squares[i];
+    FQ_REQUIRE(s->squares < 1e300,
+               "snapshot %zu is not finite, or is over 1e150 times the first ones", s->rows);
+  }
+  return FDNNUQ_OK;
+}
+
 static fdnnuq_status add_block(fq_pod_stream *s, size_t count, const double *snapshots) {
   size_t index[MOST_BLOCK];
   double outside[MOST_BLOCK];
@@ -218,13 +228,11 @@ static fdnnuq_status add_block(fq_pod_stream *s, size_t count, const double *sna
   FQ_TRY(make_room(s, 1));
   FQ_TRY(
       fq_span_project(&s->span, &b.waiting, 0, coordinates_of(s, &b, 0), s->row, squares, s->sum));
-  for (size_t i = 0; i < count; i++) {
-    s->squares += outside[i] = squares[i];
-    FQ_REQUIRE(s->squares < 1e300,
-               "snapshot %zu is not finite, or is over 1e150 times the first ones", s->rows + i);
-  }
-  s->rows += count;
-  b.least = fmax(slack * slack * squared_tolerance(s, s->goal.rows), rounding(s));
+  FQ_TRY(count_in(s, count, squares));
+  fq_copy(count, squares, outside);
+  double allowed = slack * slack * allowance(s);
+  b.least =
+      fmax(fmax(allowed - s->dropped, allowed / (double)s->goal.rows) / (double)count, rounding(s));
   settle(s, &b, 0);
   return fill_span(s, &b);
 }
@@ -260,7 +268,7 @@ fdnnuq_status fq_pod_add(fq_pod_stream *s, size_t rows, const double *snapshots)
 /* The fewest modes whose tail, with what the span never held, is within the tolerance. */
 static size_t choose_rank(const fq_pod_stream *s, const double *values) {
   double rows = (double)s->rows;
-  double allowed = sqrt(fmax(squared_tolerance(s, s->rows) * rows - s->dropped, 0));
+  double allowed = sqrt(fmax(allowance(s) - s->dropped, 0));
   double noise = sqrt(rounding(s) * rows);
   size_t rank = fq_min(s->span.rank, s->rows);
   for (double tail = 0; rank > 0; rank--) {
@@ -301,10 +309,10 @@ fdnnuq_status fq_pod_finish(fq_pod_stream *s, fq_pod *pod) {
   return FDNNUQ_OK;
 }
 
-/* One step of subspace iteration: the span becomes that of weights' snapshots. The weights are made
- * orthonormal first, and the sums then differ in size only as the singular values do. */
-static fdnnuq_status sweep(fq_pod_stream *s, const fq_snapshots *all, size_t count,
-                           const double *weights, double *squares, double *sum) {
+/* Makes the span that of weights' snapshots, for orthonormal weights [rows][count]. The sums
+ * descend in size, so each round takes in the largest that are left. */
+static fdnnuq_status recombine(fq_pod_stream *s, const fq_snapshots *all, size_t count,
+                               const double *weights) {
   fq_span *span = &s->span;
   span->rank = 0;
   for (bool resolved = false; !resolved && span->rank < count;) {
@@ -314,42 +322,59 @@ static fdnnuq_status sweep(fq_pod_stream *s, const fq_snapshots *all, size_t cou
     FQ_TRY(fq_span_deflate(span, fresh));
     FQ_TRY(fq_span_extend(span, fresh, rounding(s), &resolved, &dropped));
   }
-  return fq_span_project(span, all, 0, s->coordinates, s->row, squares, sum);
+  return FDNNUQ_OK;
 }
 
-/* For snapshots that need more modes than are wanted. It starts from random sums of them, and
- * sweeps until the wanted modes' error has stopped falling. */
+/* The first weights come from the coordinates on the span of the early snapshots. What a snapshot
+ * has outside it enters as random numbers, so that none is overlooked. */
+static fdnnuq_status first_weights(fq_pod_stream *s, const fq_snapshots *all, double *matrix,
+                                   double *weights) {
+  size_t rank = s->span.rank = fq_min(s->limit, all->count);
+  FQ_SCRATCH(scratch);
+  double *squares = fq_vector(&scratch, all->count);
+  FQ_TRY(fq_arena_status(&scratch));
+  fq_fill(s->goal.columns, 0, s->sum);
+  FQ_TRY(fq_span_project(&s->span, all, 0, matrix, rank, squares, s->sum));
+  s->rows = 0;
+  s->squares = 0;
+  FQ_TRY(count_in(s, all->count, squares));
+  fdnnuq_random random = fq_random_stream(0, "pod", 0);
+  for (size_t i = 0; i < all->count; i++) {
+    double *row = matrix + i * rank;
+    double outside = fmax(squares[i] - fq_dot(rank, row, row), 1e-16 * squares[i]);
+    for (size_t k = 0; k < rank; k++)
+      row[k] += 0.1 * sqrt(outside / (double)rank) * fq_random_normal(&random);
+  }
+  return fq_svd(all->count, rank, matrix, weights, squares, NULL);
+}
+
+/* For snapshots that need more modes than are wanted: subspace iteration. The weights W are the
+ * left singular vectors of the coordinates C, and the next C gives W'C, whose singular values are
+ * those of half a sweep before. It ends when that half has gained little on the error. */
 static fdnnuq_status iterate(fq_pod_stream *s, const double *snapshots) {
   size_t rows = s->goal.rows;
-  size_t count = fq_min(s->limit, rows);
   FQ_SCRATCH(scratch);
-  double *weights = fq_matrix(&scratch, rows, count);
-  double *matrix = fq_matrix(&scratch, rows, count);
-  double *values = fq_vector(&scratch, count);
-  double *squares = fq_vector(&scratch, rows);
+  double *weights = fq_matrix(&scratch, rows, s->limit);
+  double *matrix = fq_matrix(&scratch, rows, s->limit);
+  double *earlier = fq_matrix(&scratch, s->limit, s->limit);
+  double *values = fq_vector(&scratch, s->limit);
   FQ_TRY(fq_arena_status(&scratch));
-  fdnnuq_random random = fq_random_stream(0, "pod", 0);
-  fq_random_normals(&random, rows * count, weights);
-  fq_fill(s->goal.columns, 0, s->sum);
   fq_snapshots all = {snapshots, s->origin, s->scale, rows};
-  double error = INFINITY;
-  for (int sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
-    FQ_TRY(sweep(s, &all, count, weights, squares, sweeps ? NULL : s->sum));
-    s->rows = rows;
-    s->squares = 0;
-    for (size_t i = 0; i < rows; i++) {
-      s->squares += squares[i];
-      FQ_REQUIRE(s->squares < 1e300,
-                 "snapshot %zu is not finite, or is over 1e150 times the first ones", i);
-    }
-    count = s->span.rank;
-    fq_copy_rows(rows, count, s->coordinates, s->row, matrix, count);
-    FQ_TRY(fq_svd(rows, count, matrix, weights, values, NULL));
-    size_t wanted = fq_min(s->goal.most + s->goal.centred, count);
-    s->dropped = fmax(s->squares - fq_dot(count, values, values), 0);
-    double before = error;
-    error = s->dropped + fq_dot(count - wanted, values + wanted, values + wanted);
-    if (error > 0.995 * before || s->dropped < 0.01 * error)
+  FQ_TRY(first_weights(s, &all, matrix, weights));
+  for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+    size_t count = s->span.rank;
+    FQ_TRY(recombine(s, &all, count, weights));
+    FQ_TRY(fq_span_project(&s->span, &all, 0, s->coordinates, s->row, NULL, NULL));
+    size_t rank = s->span.rank;
+    size_t wanted = fq_min(s->goal.most + s->goal.centred, rank);
+    fq_copy_rows(rows, rank, s->coordinates, s->row, matrix, rank);
+    fq_gemm("TN", count, rank, rows, 1, weights, matrix, 0, earlier);
+    FQ_TRY(fq_svd(count, rank, earlier, NULL, values, NULL));
+    double before = fq_dot(wanted, values, values);
+    FQ_TRY(fq_svd(rows, rank, matrix, weights, values, NULL));
+    double held = fq_dot(wanted, values, values);
+    s->dropped = fmax(s->squares - fq_dot(rank, values, values), 0);
+    if (held - before <= 0.01 * (s->squares - held) + 1e-14 * held)
       break;
   }
   return FDNNUQ_OK;

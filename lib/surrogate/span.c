@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Columns in a panel, and snapshots centred at a time. */
-enum { PANEL = 768, MIXED_PANEL = 128, BAND = 3, COMBINED_BAND = 32 };
+enum { PANEL = 512, MIXED_PANEL = 128, BAND = 3, COMBINED_BAND = 32 };
 
 /* An odd number of cache lines, so that the rows of a panel fall in different sets. */
 fq_span fq_span_empty(size_t columns, fq_arena *arena) {
@@ -31,6 +31,14 @@ static double centre_panel(const fq_span *span, const fq_snapshots *snapshots, s
                             snapshots->origin + at, snapshots->scale, to, sum ? sum + at : NULL);
 }
 
+/* A share of the next band is fetched from memory beside each few products of this one. */
+static void prefetch_band(const fq_span *span, const fq_snapshots *snapshots, size_t top,
+                          size_t from, size_t to) {
+  for (size_t i = top; i < fq_min(top + BAND, snapshots->count); i++)
+    for (size_t at = from; at < to; at += FQ_MOST_LANES)
+      __builtin_prefetch(snapshots->values + place(snapshots, i) * span->columns + at, 0, 2);
+}
+
 fdnnuq_status fq_span_project(const fq_span *span, const fq_snapshots *snapshots, size_t first,
                               double *coordinates, size_t row, double *squares, double *sum) {
   size_t n = span->rank - first;
@@ -46,8 +54,13 @@ fdnnuq_status fq_span_project(const fq_span *span, const fq_snapshots *snapshots
       for (size_t i = 0; i < rows; i++)
         lengths[top + i] +=
             centre_panel(span, snapshots, top + i, at, length, band + i * PANEL, sum);
-      fq_dense()->dots(&(fq_dots){rows, n, fq_padded(length), band, PANEL,
-                                  fq_span_row(span, first) + at, span->stride, dots + top * n, n});
+      for (size_t k = 0; k < n; k += 4) {
+        prefetch_band(span, snapshots, top + BAND, at + length * k / n,
+                      at + length * fq_min(k + 4, n) / n);
+        fq_dense()->dots(&(fq_dots){rows, fq_min(n - k, 4), fq_padded(length), band, PANEL,
+                                    fq_span_row(span, first + k) + at, span->stride,
+                                    dots + top * n + k, n});
+      }
     }
   }
   for (size_t i = 0; i < snapshots->count; i++) {

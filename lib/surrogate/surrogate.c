@@ -4,7 +4,7 @@
 #include "surrogate/surrogate_state.h"
 
 /* Points whose coordinates are expanded by one product with the basis. */
-enum { POINTS = 4 * FQ_BLOCK };
+enum { POINTS = 6 };
 
 typedef struct {
   double *network, *coordinates;
@@ -19,6 +19,23 @@ static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **ou
   return fq_arena_status(arena);
 }
 
+/* y = mean + coordinates basis, with the same bits in a batch of any size. The rows are not padded,
+ * so the last few outputs are summed apart. */
+static void expand(const fq_surrogate_parts *parts, size_t n_out, size_t count,
+                   const double *coordinates, double *y) {
+  size_t rank = parts->rank;
+  size_t whole = n_out - n_out % FQ_MOST_LANES;
+  fq_dense()->product(&(fq_product){count, whole, rank, coordinates, rank, 1, parts->basis, n_out,
+                                    parts->mean, 0, y, n_out});
+  for (size_t i = 0; i < count; i++)
+    for (size_t j = whole; j < n_out; j++) {
+      double sum = parts->mean[j];
+      for (size_t k = 0; k < rank; k++)
+        sum += coordinates[i * rank + k] * parts->basis[k * n_out + j];
+      y[i * n_out + j] = sum;
+    }
+}
+
 static fdnnuq_status evaluate(fdnnuq_model *model, void *space, size_t count, const double *x,
                               double *y) {
   const fq_surrogate_parts *parts = &((fq_surrogate *)model)->parts;
@@ -27,12 +44,7 @@ static fdnnuq_status evaluate(fdnnuq_model *model, void *space, size_t count, co
     size_t points = fq_min(count - first, POINTS);
     fq_network_eval(parts->network, points, x + first * model->n_in, work->coordinates,
                     work->network);
-    for (size_t i = 0; i < points; i++) {
-      double *row = y + (first + i) * model->n_out;
-      fq_copy(model->n_out, parts->mean, row);
-      fq_gemv('T', parts->rank, model->n_out, 1, parts->basis, work->coordinates + i * parts->rank,
-              1, row);
-    }
+    expand(parts, model->n_out, points, work->coordinates, y + first * model->n_out);
   }
   return FDNNUQ_OK;
 }

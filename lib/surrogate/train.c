@@ -13,8 +13,8 @@ static bool can_start_from(const fdnnuq_network *start, const fq_network_fit *fi
 
 /* The centre and the directions may have moved, so the start's first layer is regressed on the new
  * hidden inputs, which keeps its function where the rows are. */
-static fdnnuq_status take_up(const fq_network_fit *fit, const fq_rows *rows,
-                             const fq_layers *layers, double *weights) {
+static fdnnuq_status regress_first_layer(const fq_network_fit *fit, const fq_rows *rows,
+                                         double *weights) {
   const fdnnuq_network *start = fit->start;
   size_t width = fit->shape.width;
   size_t n_in = fit->n_in;
@@ -39,7 +39,28 @@ static fdnnuq_status take_up(const fq_network_fit *fit, const fq_rows *rows,
     gram[j * n + j] = gram[j * n + j] * (1 + 1e-10) + 1e-10;
   FQ_TRY(fq_cholesky(n, gram));
   fq_cholesky_solve(n, gram, width, weights);
-  fq_copy(layers->n_weights - width * n, start->weights + width * (n_in + 1), weights + width * n);
+  return FDNNUQ_OK;
+}
+
+/* Where the hidden inputs are only rescaled, the regression has a closed form. */
+static fdnnuq_status take_up(const fq_network_fit *fit, const fq_rows *rows,
+                             const fq_layers *layers, double *weights) {
+  const fdnnuq_network *start = fit->start;
+  size_t width = fit->shape.width;
+  size_t n = fit->n_hidden + 1;
+  fq_copy(layers->n_weights - width * n, start->weights + width * (fit->n_in + 1),
+          weights + width * n);
+  if (fit->directions || fit->hidden_directions || fit->n_hidden < fit->n_in)
+    return regress_first_layer(fit, rows, weights);
+  for (size_t j = 0; j < width; j++) {
+    const double *old = start->weights + j * n;
+    double *new = weights + j *n;
+    new[n - 1] = old[n - 1];
+    for (size_t i = 0; i < fit->n_in; i++) {
+      new[i] = fit->scales[i] > 0 ? old[i] / fit->scales[i] : 0;
+      new[n - 1] += old[i] * (fit->centre[i] - start->centre[i]);
+    }
+  }
   return FDNNUQ_OK;
 }
 

@@ -57,8 +57,8 @@ static void diffusion_reaction(void **state) {
   assert_ok(fdnnuq_prior_add(prior, "xi", "uniform", 0.01, 10, "size=2"));
   const double truth[] = {1, 0.1};
   assert_near(train(model, prior, truth, "snapshots=900").median, 0, 2e-4);
-  score paper =
-      train(model, prior, truth, "training=bfgs last_layer=plain activation=smooth_relu width=15");
+  score paper = train(model, prior, truth,
+                      "training=bfgs last_layer=plain activation=smooth_relu width=15 gamma=0.5");
   assert_near(log(paper.at_truth / 4.09e-3), 0, log(4));
   fdnnuq_release(model);
   fdnnuq_release(prior);
