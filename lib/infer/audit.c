@@ -10,8 +10,9 @@
 
 enum { LEVELS = 3, MOST_AUDITS = 3, LEAST_POINTS = 6 };
 
-/* Errors sit in the tails, so a third of the points come from widened posteriors. */
-static const double shares[LEVELS] = {2.0 / 3, 1.0 / 6, 1.0 / 6};
+/* Errors sit in the tails, so some points come from widened posteriors. The last share comes from
+ * the modes that the search found, in case the emulator has lost one, or part of one. */
+static const double shares[LEVELS + 1] = {2.0 / 3, 1.0 / 8, 1.0 / 8, 1.0 / 12};
 
 /* The chance that each audit in turn understates the error. Together they have 5%. */
 static const double risks[MOST_AUDITS] = {0.04, 0.007, 0.003};
@@ -19,7 +20,10 @@ static const double risks[MOST_AUDITS] = {0.04, 0.007, 0.003};
 /* Draws at three powers of the emulator's likelihood, and the mixture that they are drawn from. */
 typedef struct {
   fq_exploration levels[LEVELS];
-  double powers[LEVELS], log_masses[LEVELS];
+  double powers[LEVELS], log_masses[LEVELS]; /* relative to the first */
+  fq_mixture modes;
+  double log_mass; /* of the first, in the units of `modes` */
+  uint64_t seed;
 } ladder;
 
 static void free_ladder(ladder *l) {
@@ -27,11 +31,38 @@ static void free_ladder(ladder *l) {
     fq_exploration_free(&l->levels[k]);
 }
 
+static fdnnuq_status weigh_modes(const fq_run *run, ladder *l) {
+  enum { DRAWS = 500 };
+  fq_exploration *plain = l->levels;
+  size_t dim = plain->chains->dim;
+  size_t count = plain->trace.count;
+  double *weights = fq_vector(&plain->arena, run->modes.count);
+  double *values = fq_vector(&plain->arena, count + DRAWS);
+  double *z = fq_matrix(&plain->arena, 2, dim);
+  FQ_TRY(fq_arena_status(&plain->arena));
+  fq_fill(run->modes.count, 1 / (double)run->modes.count, weights);
+  l->modes = (fq_mixture){run->modes.count, run->modes.mixture.parts, weights};
+  l->seed = run->settings.seed;
+  fdnnuq_random random = fq_random_stream(l->seed, "audit bridge", run->explorations);
+  for (size_t i = 0; i < count; i++)
+    values[i] =
+        fq_mixture_log_ratio(&l->modes, plain->trace.z + i * dim, plain->trace.misfit[i], z);
+  for (size_t i = count; i < count + DRAWS; i++) {
+    fq_mixture_draw(&l->modes, 1, &random, z);
+    FQ_TRY(fq_emulate(plain->emulation, 1, z, values + i));
+    values[i] = fq_mixture_log_ratio(&l->modes, z, values[i], z + dim);
+  }
+  l->log_mass = fq_bridge(&(fq_log_ratios){count, values, plain->trace.least_ess},
+                          &(fq_log_ratios){DRAWS, values + count, DRAWS}, NULL);
+  return FDNNUQ_OK;
+}
+
 static fdnnuq_status climb(fq_run *run, double points, ladder *l) {
   FQ_SCRATCH(scratch);
   for (size_t k = 0; k < LEVELS; k++) {
     l->powers[k] = k ? pow(fq_widening(run), (double)k) : 1;
-    FQ_TRY(fq_explore(run, l->powers[k], fmax(300, 2 * points * shares[k]), &l->levels[k]));
+    FQ_TRY(
+        fq_explore(run, &run->own, l->powers[k], fmax(300, 2 * points * shares[k]), &l->levels[k]));
     fq_log_ratios sides[2];
     for (size_t side = 0; k > 0 && side < 2; side++) {
       const fq_trace *trace = &l->levels[k - side].trace;
@@ -42,7 +73,7 @@ static fdnnuq_status climb(fq_run *run, double points, ladder *l) {
     }
     l->log_masses[k] = k ? l->log_masses[k - 1] + fq_bridge(&sides[0], &sides[1], NULL) : 0;
   }
-  return FDNNUQ_OK;
+  return weigh_modes(run, l);
 }
 
 typedef struct {
@@ -60,6 +91,10 @@ static fdnnuq_status pick_points(fq_arena *arena, const ladder *l, size_t count,
                       .other = fq_vector(arena, count),
                       .excess = fq_vector(arena, count)};
   FQ_TRY(fq_arena_status(arena));
+  fdnnuq_random random = fq_random_stream(l->seed, "audit", l->levels->chains->step);
+  for (out->count = 0; out->count < (size_t)(shares[LEVELS] * (double)count); out->count++)
+    fq_mixture_draw(&l->modes, 1, &random, out->z + out->count * dim);
+  FQ_TRY(fq_emulate(l->levels->emulation, out->count, out->z, out->emulated));
   for (size_t k = LEVELS; k-- > 0;) {
     const fq_trace *trace = &l->levels[k].trace;
     size_t chains = l->levels[k].chains->plan.chains;
@@ -78,12 +113,15 @@ static fdnnuq_status pick_points(fq_arena *arena, const ladder *l, size_t count,
  * distance is the mean of |u - v| / 2. */
 static fdnnuq_status compare(fq_arena *arena, const ladder *l, comparison *c) {
   double n = (double)c->count;
+  size_t dim = l->levels->chains->dim;
   double *v = fq_vector(arena, c->count);
+  double *work = fq_vector(arena, dim);
   FQ_TRY(fq_arena_status(arena));
   double total_u = -INFINITY;
   double total_v = -INFINITY;
   for (size_t i = 0; i < c->count; i++) {
-    double mixture = -INFINITY;
+    double mixture = log(shares[LEVELS]) + l->log_mass -
+                     fq_mixture_log_ratio(&l->modes, c->z + i * dim, 0, work);
     for (size_t k = 0; k < LEVELS; k++)
       mixture =
           fq_log_add(mixture, log(shares[k]) - l->powers[k] * c->emulated[i] - l->log_masses[k]);
@@ -137,13 +175,53 @@ static size_t points_needed(double tolerance, double risk) {
   return (size_t)ceil((floor(log(risk) / log1p(-tolerance)) + 1) / shares[0]);
 }
 
+static double remoteness(const fq_run *run, const double *z, double *work) {
+  const fq_mixture *modes = &run->modes.mixture;
+  return fq_gaussian_distance(&modes->parts[fq_mixture_cell(modes, z, work)], z, work);
+}
+
+/* A network may invent mass beyond all its rows, and failing an audit is a costly way to find that
+ * out. This solves at a few of the likely states that lie there, and says whether there were any.
+ */
+static fdnnuq_status solve_strays(fq_run *run, const ladder *l, size_t reserve, bool *found) {
+  enum { SEEN = 3000, MOST_STRAYS = 4 };
+  size_t dim = run->problem->prior->dim;
+  FQ_SCRATCH(scratch);
+  double *work = fq_vector(&scratch, dim + MOST_STRAYS);
+  comparison c;
+  FQ_TRY(pick_points(&scratch, l, SEEN, &c));
+  double reach = 0;
+  for (size_t i = 0; i < run->truth.count; i++)
+    if (run->truth.archive[i].designed)
+      reach = fmax(reach, remoteness(run, run->truth.archive[i].z, work));
+  double likely = run->modes.each->potential + 6 + (double)dim;
+  size_t count = 0;
+  for (size_t i = 0; i < SEEN; i++)
+    if (fq_potential(dim, c.z + i * dim, c.emulated[i]) < likely &&
+        remoteness(run, c.z + i * dim, work) > 1.2 * reach)
+      fq_copy(dim, c.z + i * dim, c.z + count++ * dim);
+  size_t taken = fq_min(count, MOST_STRAYS);
+  *found = count > 2 && fq_door_remaining(run->truth.door) >= reserve + taken;
+  for (size_t k = 0; k < taken; k++)
+    fq_copy(dim, c.z + k * count / taken * dim, c.z + k * dim);
+  return fq_truth_solve_and_keep(&run->truth, *found ? taken : 0, c.z, work, true);
+}
+
 static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound,
                            fq_emulator **retrained) {
   FQ_SCRATCH(scratch);
   ladder l __attribute__((cleanup(free_ladder))) = {0};
   comparison c;
-  FQ_TRY(fq_run_enter(run, FQ_STAGE_AUDIT));
   FQ_TRY(climb(run, (double)count, &l));
+  for (int pass = 0; pass < 8 && run->settings.refine; pass++) {
+    bool found;
+    FQ_TRY(solve_strays(run, &l, count, &found));
+    if (!found)
+      break;
+    FQ_TRY(fq_run_retrain(run));
+    FQ_TRY(climb(run, (double)count, &l));
+  }
+  FQ_TRY(fq_run_enter(run, FQ_STAGE_AUDIT));
   FQ_TRY(pick_points(&scratch, &l, count, &c));
   FQ_TRY(fq_truth_solve_and_keep(&run->truth, count, c.z, c.other, true));
   FQ_TRY(compare(&scratch, &l, &c));
@@ -160,22 +238,6 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   return FDNNUQ_OK;
 }
 
-/* The mass that the search found at modes where the emulator's density is far too low. No draw of
- * the emulator's goes there, so the audit cannot see it. */
-static fdnnuq_status find_lost_mass(fq_run *run, double *lost) {
-  FQ_SCRATCH(scratch);
-  fq_emulation *emulation;
-  FQ_TRY(fq_emulation_create(&scratch, run->emulator, &run->base_runs, &emulation));
-  *lost = 0;
-  for (size_t k = 0; k < run->modes.count; k++) {
-    double emulated;
-    FQ_TRY(fq_emulate(emulation, 1, run->modes.each[k].at.z, &emulated));
-    if (emulated - run->modes.each[k].at.misfit - run->audit_log_ratio > 2)
-      *lost += run->modes.mixture.weights[k];
-  }
-  return FDNNUQ_OK;
-}
-
 static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
   double tolerance = run->settings.tolerance;
   *bound = 1;
@@ -188,9 +250,6 @@ static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
       return FDNNUQ_OK;
     FQ_OWNED fq_emulator *retrained = NULL;
     FQ_TRY(audit(run, count, risks[k], bound, &retrained));
-    double lost;
-    FQ_TRY(find_lost_mass(run, &lost));
-    *bound = fmin(*bound + lost, 1);
     bool hopeless = !run->settings.refine || (k > 0 && *bound > 5 * tolerance);
     if (*bound <= tolerance || hopeless || k + 1 == MOST_AUDITS ||
         fq_door_remaining(run->truth.door) < points_needed(tolerance, risks[k + 1]))
@@ -204,10 +263,10 @@ fdnnuq_status fq_sample_emulator(fq_run *run) {
   const fq_settings *settings = &run->settings;
   FQ_EXPLORATION tuned = {0};
   FQ_TRY(fq_run_enter(run, FQ_STAGE_WARMUP));
-  FQ_TRY(fq_explore(run, 1, 300, &tuned));
+  FQ_TRY(fq_explore(run, &run->given, 1, settings->warmup == FQ_AUTO ? 300 : 30, &tuned));
   fq_sampler sampler = {.run = run, .emulation = tuned.emulation};
-  FQ_TRY(fq_run_chains(run, &tuned.arena, fq_emulation_target(tuned.emulation), settings->chains,
-                       settings->replicas, "surrogate", &sampler.chains));
+  FQ_TRY(fq_run_chains(run, &run->given, &tuned.arena, fq_emulation_target(tuned.emulation),
+                       settings->chains, settings->replicas, "surrogate", &sampler.chains));
   fq_chains *chains = sampler.chains;
   fq_chains_copy_tuning(chains, tuned.chains);
   size_t shared = settings->chains >= FQ_MANY_CHAINS ? FQ_SUPERCHAINS * settings->replicas

@@ -7,12 +7,6 @@
 
 enum { MOST_DRAWS = 8000, BATCH = 256 };
 
-static double log_ratio(const fq_mixture *mixture, const double *z, double misfit, double *work) {
-  size_t dim = mixture->parts->dim;
-  return -fq_potential(dim, z, misfit) - (double)dim / 2 * log(2 * M_PI) -
-         fq_mixture_log_kernel(mixture, 1, z, work) - fq_mixture_log_constant(mixture, 1);
-}
-
 /* The mixture is fitted to the first third of the draws, and the rest take part in the bridge. A
  * mixture fitted to those same draws would bias it. */
 static fdnnuq_status from_posterior(fq_run *run, fq_arena *arena, fq_mixture *mixture,
@@ -33,7 +27,7 @@ static fdnnuq_status from_posterior(fq_run *run, fq_arena *arena, fq_mixture *mi
   }
   FQ_TRY(fq_mixture_refit(arena, mixture, early, z, fmin((double)early, fq_run_bulk_ess(run) / 3)));
   for (size_t i = early; i < length * chains; i++)
-    values[i] = log_ratio(mixture, z + i * dim, values[i], work);
+    values[i] = fq_mixture_log_ratio(mixture, z + i * dim, values[i], work);
   *out = (fq_log_ratios){length * chains - early, values + early};
   FQ_TRY(fq_mean_ess(&(fq_draws){out->values, chains, out->count / chains, 1, 1, chains},
                      &out->effective));
@@ -60,8 +54,8 @@ static fdnnuq_status from_mixture(fq_run *run, fq_arena *arena, const fq_mixture
       fq_mixture_draw(mixture, 1, &random, z + i * target.dim);
     FQ_TRY(target.evaluate(target.context, batch, z, values + first, NULL, y));
     for (size_t i = 0; i < batch; i++)
-      values[first + i] =
-          log_ratio(mixture, z + i * target.dim, values[first + i], z + BATCH * target.dim);
+      values[first + i] = fq_mixture_log_ratio(mixture, z + i * target.dim, values[first + i],
+                                               z + BATCH * target.dim);
   }
   *out = (fq_log_ratios){count, values, (double)count};
   return FDNNUQ_OK;

@@ -180,9 +180,9 @@ static fdnnuq_status correct(fq_run *run, bool cautious, finding *found, double 
   FQ_SCRATCH(scratch);
   FQ_EXPLORATION tuned = {0};
   FQ_TRY(fq_run_enter(run, FQ_STAGE_WARMUP));
-  FQ_TRY(fq_explore(run, 1, 300, &tuned));
+  FQ_TRY(fq_explore(run, &run->given, 1, 300, &tuned));
   if (cautious && settings->replicas == 1)
-    FQ_TRY(fq_explore(run, (1 + fq_widening(run)) / 2, 300, &tuned));
+    FQ_TRY(fq_explore(run, &run->given, (1 + fq_widening(run)) / 2, 300, &tuned));
   fq_sampler sampler = {.run = run, .emulation = tuned.emulation, .watch = watch};
   guard g = {&sampler, &scratch, cautious, .next_check = FIRST_CHECK};
   sampler.context = &g;

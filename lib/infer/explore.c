@@ -21,26 +21,29 @@ double fq_widening(const fq_run *run) {
   return fmin(fmax(informed / (informed + 6), 0.25), 0.8);
 }
 
-bool fq_run_jumps(const fq_run *run) {
-  return run->settings.reference == FQ_REFERENCE_LAPLACE &&
-         (!fq_run_given_kernel(run) || run->modes.count > 1);
+bool fq_run_jumps(const fq_run *run, const fq_recipe *recipe) {
+  return !recipe->on_prior && (!recipe->named || run->modes.count > 1);
 }
 
-fdnnuq_status fq_run_chains(fq_run *run, fq_arena *arena, fq_target target, size_t chains,
-                            size_t rungs, const char *purpose, fq_chains **out) {
+const fdnnuq_kernel *fq_plain_kernel(const fq_run *run) {
+  return run->problem->prior->dim <= 20 ? &fq_am : &fq_pcn;
+}
+
+fdnnuq_status fq_run_chains(fq_run *run, const fq_recipe *recipe, fq_arena *arena, fq_target target,
+                            size_t chains, size_t rungs, const char *purpose, fq_chains **out) {
   const fq_settings *settings = &run->settings;
   fq_chain_plan plan = {.target = target,
                         .chains = chains,
                         .rungs = rungs,
-                        .kernel = run->kernel,
+                        .kernel = recipe->kernel,
                         .kernel_user = run->problem->kernel_user,
-                        .kernel_step = isnan(settings->step) ? 0 : settings->step,
+                        .kernel_step = recipe->step,
                         .seed = settings->seed,
                         .purpose = purpose};
   FQ_TRY(fq_chains_create(arena, &plan, out));
   /* No two uses of one purpose share their random numbers. */
   (*out)->step = (uint64_t)run->explorations++ << 32;
-  if (fq_run_jumps(run))
+  if (fq_run_jumps(run, recipe))
     (*out)->weights[FQ_MOVE_JUMP] = (*out)->weights[FQ_MOVE_KERNEL] = 0.5;
   return FDNNUQ_OK;
 }
@@ -53,21 +56,24 @@ static fdnnuq_status step(void *context, fq_chains *chains) {
 }
 
 /* Chains start at the modes, so that they reach only what is joined to those. */
-static fdnnuq_status explore(fq_run *run, double power, double ess, fq_exploration *out) {
+static fdnnuq_status explore(fq_run *run, const fq_recipe *recipe, double power, double ess,
+                             fq_exploration *out) {
   const fq_settings *settings = &run->settings;
   size_t dim = run->problem->prior->dim;
   fq_exploration_free(out);
   FQ_TRY(fq_emulation_create(&out->arena, run->emulator, &run->base_runs, &out->emulation));
-  FQ_TRY(fq_run_chains(run, &out->arena, fq_emulation_target(out->emulation), EXPLORERS,
-                       power == 1 ? settings->replicas : 1, "exploration", &out->chains));
+  FQ_TRY(fq_run_chains(run, recipe, &out->arena, fq_emulation_target(out->emulation), EXPLORERS,
+                       power == 1 && recipe == &run->given ? settings->replicas : 1, "exploration",
+                       &out->chains));
   fq_chains *chains = out->chains;
   for (size_t i = 0; i < chains->walkers; i++)
     fq_copy(dim, fq_run_home(run, i / chains->plan.rungs)->at.z, chains->z + i * dim);
   chains->powers[0] = power;
-  bool on_prior = settings->reference == FQ_REFERENCE_PRIOR;
+  bool on_prior = recipe->on_prior;
   fq_mixture reference = on_prior ? chains->references[0] : run->reference;
   FQ_TRY(fq_chains_set_reference(&run->arena, chains, reference));
-  if (fq_run_jumps(run) && dim <= FQ_MOST_TILED_DIM && !fq_emulator_is_costly(run->emulator)) {
+  if (fq_run_jumps(run, recipe) && dim <= FQ_MOST_TILED_DIM &&
+      !fq_emulator_is_costly(run->emulator)) {
     fdnnuq_random random = fq_random_stream(settings->seed, "tiles", run->explorations);
     out->tiles = FQ_NEW(&out->arena, fq_mixture, 1);
     FQ_TRY(fq_arena_status(&out->arena));
@@ -82,7 +88,7 @@ static fdnnuq_status explore(fq_run *run, double power, double ess, fq_explorati
                     .most_evaluations = ess * (fq_emulator_is_costly(run->emulator) ? 15 : 400) *
                                         (double)chains->plan.rungs,
                     .refit = !on_prior,
-                    .tune_jumps = fq_run_jumps(run),
+                    .tune_jumps = fq_run_jumps(run, recipe),
                     .step = step,
                     .context = run};
   FQ_TRY(fq_warm_up(&run->arena, chains, &plan, &reference, &out->trace));
@@ -90,32 +96,28 @@ static fdnnuq_status explore(fq_run *run, double power, double ess, fq_explorati
     run->reference = reference;
   if (getenv("FQ_TRACE"))
     fprintf(stderr, "   explore %.2f %s tau %.1f cost %.1f ess %.0f jump %.2f tiles %zu\n", power,
-            run->kernel->name, out->trace.tau, out->trace.cost, out->trace.least_ess,
+            recipe->kernel->name, out->trace.tau, out->trace.cost, out->trace.least_ess,
             chains->weights[FQ_MOVE_JUMP], out->tiles ? out->tiles->count : 0);
   return FDNNUQ_OK;
 }
 
-static const fdnnuq_kernel *without_gradient(const fq_run *run) {
-  return run->problem->prior->dim <= 20 ? &fq_am : &fq_pcn;
-}
-
-fdnnuq_status fq_explore(fq_run *run, double power, double ess, fq_exploration *out) {
-  const fdnnuq_kernel *given = fq_run_given_kernel(run);
-  if (given || !run->kernel)
-    run->kernel = given ? given : without_gradient(run);
-  FQ_TRY(explore(run, power, ess, out));
-  if (given || power != 1 || run->kernel == &fq_inf_hmc || out->trace.cost < 20 ||
-      !fq_emulator_has_gradient(run->emulator) || !isnan(run->settings.step))
+fdnnuq_status fq_explore(fq_run *run, fq_recipe *recipe, double power, double ess,
+                         fq_exploration *out) {
+  if (!recipe->named)
+    recipe->kernel = run->own.kernel ? run->own.kernel : fq_plain_kernel(run);
+  FQ_TRY(explore(run, recipe, power, ess, out));
+  if (recipe->named || power != 1 || recipe->kernel == &fq_inf_hmc || out->trace.cost < 20 ||
+      !fq_emulator_has_gradient(run->emulator))
     return FDNNUQ_OK;
   /* Mixing is slow, so see whether gradients pay. */
   FQ_EXPLORATION rival = {0};
-  run->kernel = &fq_inf_hmc;
-  FQ_TRY(explore(run, power, ess, &rival));
+  recipe->kernel = &fq_inf_hmc;
+  FQ_TRY(explore(run, recipe, power, ess, &rival));
   if (rival.trace.cost < out->trace.cost) {
     fq_exploration held = *out;
     *out = rival;
     rival = held;
   }
-  run->kernel = out->chains->plan.kernel;
+  run->own.kernel = recipe->kernel = out->chains->plan.kernel;
   return FDNNUQ_OK;
 }

@@ -6,14 +6,16 @@
 #include "numerics/linalg.h"
 #include <math.h>
 
-static const fdnnuq_kernel *choose_kernel(const fq_run *run) {
+/* A gradient kernel that the emulator served must give way if the true model has no adjoint. */
+static void choose_kernel(fq_run *run) {
   const fdnnuq_problem *problem = run->problem;
-  const fdnnuq_kernel *given = fq_run_given_kernel(run);
+  fq_recipe *recipe = &run->given;
   bool has_gradient = problem->model->has_adjoint && problem->has_gradient;
-  if (given && (has_gradient || !(given->flags & FDNNUQ_KERNEL_USES_GRADIENT)))
-    return given;
-  size_t dim = problem->prior->dim;
-  return has_gradient && dim > 6 ? &fq_inf_hmc : dim <= 20 ? &fq_am : &fq_pcn;
+  if (recipe->named && (has_gradient || !(recipe->kernel->flags & FDNNUQ_KERNEL_USES_GRADIENT)))
+    return;
+  *recipe =
+      (fq_recipe){has_gradient && problem->prior->dim > 6 ? &fq_inf_hmc : fq_plain_kernel(run),
+                  .on_prior = recipe->on_prior};
 }
 
 static size_t start_of(const fq_run *run, size_t chain) {
@@ -91,19 +93,22 @@ static fdnnuq_status add_broad_jumps(fq_run *run, const fq_trace *trace, fq_chai
 static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
   const fq_settings *settings = &run->settings;
   fq_chains *chains = sampler->chains;
-  bool on_prior = settings->reference == FQ_REFERENCE_PRIOR;
+  bool on_prior = run->given.on_prior;
   fq_warmup plan = {.first_window = fq_max(settings->warmup / 16, 16),
                     .most_steps = settings->warmup,
                     .refit = !on_prior,
-                    .tune_jumps = fq_run_jumps(run),
+                    .tune_jumps = fq_run_jumps(run, &run->given),
                     .step = fq_sampler_step,
                     .context = sampler};
   if (settings->warmup == FQ_AUTO) {
-    plan.first_window = fq_max(128 / settings->chains, 8);
+    size_t allowance = fq_door_remaining(run->truth.door) / 2 + 1;
+    size_t step_cost =
+        chains->walkers * (run->given.kernel->flags & FDNNUQ_KERNEL_USES_GRADIENT ? 8 : 1);
+    plan.first_window = fq_min(fq_max(128 / settings->chains, 8), allowance / step_cost + 1);
     plan.most_steps = settings->draws == FQ_AUTO ? 1 << 30 : fq_max(settings->draws, 200);
-    /* A window worth 50 draws has also given each chain some. The last costs half of warm-up. */
+
     plan.ess = fmax(50, 4 * (double)settings->chains);
-    plan.most_evaluations = (double)fq_door_remaining(run->truth.door) / 8;
+    plan.allowance = (double)allowance;
   }
   FQ_EXPLORATION seen = {0};
   fq_mixture reference = on_prior ? chains->references[0] : run->reference;
@@ -113,22 +118,22 @@ static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
   run->record.warmup = chains->step - first;
   /* A reference that is accepted this often is the posterior, tails and all. */
   bool fits = chains->weights[FQ_MOVE_JUMP] > 0.7 && reference.count == 1;
-  bool curved =
-      fq_run_jumps(run) && !fits && chains->dim <= FQ_MOST_TILED_DIM && seen.trace.count > 0;
+  bool curved = fq_run_jumps(run, &run->given) && !fits && chains->dim <= FQ_MOST_TILED_DIM &&
+                seen.trace.count > 0;
   return curved ? add_broad_jumps(run, &seen.trace, chains) : FDNNUQ_OK;
 }
 
 fdnnuq_status fq_run_full(fq_run *run) {
   const fq_settings *settings = &run->settings;
-  bool on_prior = settings->reference == FQ_REFERENCE_PRIOR;
+  bool on_prior = run->given.on_prior;
   bool as_given = on_prior && run->problem->n_starts > 0;
   if (!as_given && run->modes.count == 0)
     FQ_TRY(fq_run_locate(run));
   FQ_TRY(fq_run_enter(run, FQ_STAGE_WARMUP));
   FQ_SCRATCH(scratch);
   fq_sampler sampler = {.run = run};
-  run->kernel = choose_kernel(run);
-  FQ_TRY(fq_run_chains(run, &scratch, fq_truth_target(&run->truth), settings->chains,
+  choose_kernel(run);
+  FQ_TRY(fq_run_chains(run, &run->given, &scratch, fq_truth_target(&run->truth), settings->chains,
                        settings->replicas, "full", &sampler.chains));
   if (!on_prior)
     FQ_TRY(fq_chains_set_reference(&run->arena, sampler.chains, run->reference));

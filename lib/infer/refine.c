@@ -125,8 +125,8 @@ static fdnnuq_status run_round(fq_run *run, size_t batch, score *out) {
   FQ_EXPLORATION explored = {0};
   double power = fq_widening(run);
   if (run->rounds > 0)
-    FQ_TRY(fq_explore(run, 1, 100, &explored));
-  FQ_TRY(fq_explore(run, power, fmax(60, (double)batch), &explored));
+    FQ_TRY(fq_explore(run, &run->own, 1, 100, &explored));
+  FQ_TRY(fq_explore(run, &run->own, power, fmax(60, (double)batch), &explored));
   design points;
   FQ_TRY(plan_design(&scratch, run, &explored.trace, batch, &points));
   FQ_TRY(fq_truth_solve_and_keep(&run->truth, points.count, points.z, points.misfit, true));
@@ -142,39 +142,6 @@ static size_t batch_size(const fq_run *run) {
     designed += run->truth.archive[i].designed;
   return run->settings.batch != FQ_AUTO ? run->settings.batch
                                         : fq_max(first, fq_min(designed / 3, 400));
-}
-
-static double remoteness(const fq_run *run, const double *z, double *work) {
-  const fq_mixture *modes = &run->modes.mixture;
-  return fq_gaussian_distance(&modes->parts[fq_mixture_cell(modes, z, work)], z, work);
-}
-
-/* A network may invent mass beyond all its rows. An audit would find that only at great cost, so
- * this solves at a few of the states that lie there, and says whether there were any. */
-static fdnnuq_status solve_strays(fq_run *run, size_t reserve, bool *found) {
-  enum { MOST_STRAYS = 5 };
-  size_t dim = run->problem->prior->dim;
-  FQ_EXPLORATION explored = {0};
-  FQ_TRY(fq_explore(run, 1, 400, &explored));
-  const fq_trace *trace = &explored.trace;
-  size_t *strays = FQ_NEW(&explored.arena, size_t, trace->count);
-  double *z = fq_matrix(&explored.arena, MOST_STRAYS, dim);
-  FQ_TRY(fq_arena_status(&explored.arena));
-  double reach = 0;
-  for (size_t i = 0; i < run->truth.count; i++)
-    if (run->truth.archive[i].designed)
-      reach = fmax(reach, remoteness(run, run->truth.archive[i].z, z));
-  size_t count = 0;
-  for (size_t i = 0; i < trace->count; i++)
-    if (remoteness(run, trace->z + i * dim, z) > 1.5 * reach)
-      strays[count++] = i;
-  size_t taken = fq_min(count, MOST_STRAYS);
-  *found = (double)count > run->settings.tolerance / 10 * (double)trace->count &&
-           fq_door_remaining(run->truth.door) >= reserve + taken;
-  double misfit[MOST_STRAYS];
-  for (size_t k = 0; k < taken; k++)
-    fq_copy(dim, trace->z + strays[k * count / taken] * dim, z + k * dim);
-  return fq_truth_solve_and_keep(&run->truth, *found ? taken : 0, z, misfit, true);
 }
 
 static fdnnuq_status make_first(fq_run *run) {
@@ -230,11 +197,6 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
         now.hidden < 0.005 + now.rejection * now.rejection && (now.rejection < goal || !pays);
     if (good || idle >= PATIENCE + (batch < 60 ? 3 : 0))
       break;
-  }
-  bool found = run->uncorrected && run->settings.refine && run->rounds > 0;
-  for (int pass = 0; found && pass < 5; pass++) {
-    FQ_TRY(solve_strays(run, reserve, &found));
-    FQ_TRY(found ? fq_run_retrain(run) : FDNNUQ_OK);
   }
   fq_run_stat(run, "rounds", (double)run->rounds);
   return FDNNUQ_OK;

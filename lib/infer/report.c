@@ -84,7 +84,7 @@ fdnnuq_status fq_run_posterior(fq_run *run, fdnnuq_posterior **out) {
                       .method = run->uncorrected ? "surrogate"
                                 : run->emulator  ? "exact"
                                                  : "full",
-                      .kernel = run->kernel->name,
+                      .kernel = run->given.kernel->name,
                       .options = run->options,
                       .x = record->x,
                       .misfit = record->misfit,

@@ -18,6 +18,15 @@ typedef struct fq_settings {
   const char *output;
 } fq_settings;
 
+/* How chains move. The user's recipe makes the draws; refinement and the audit keep to their own.
+ */
+typedef struct fq_recipe {
+  const fdnnuq_kernel *kernel;
+  bool named;    /* the user chose the kernel, so it is used alone and never swapped for another */
+  double step;   /* 0 to tune it */
+  bool on_prior; /* the reference is the prior */
+} fq_recipe;
+
 /* Where solves go. */
 typedef enum {
   FQ_STAGE_SEARCH,
@@ -57,7 +66,7 @@ typedef struct fq_run {
   bool uncorrected; /* the emulator's own posterior is to be the answer */
   double rejection; /* the share of its draws that the truth is expected to reject */
   size_t rounds, explorations, attempts;
-  const fdnnuq_kernel *kernel; /* the one in use */
+  fq_recipe given, own;
 
   fq_record record;
   size_t n_audit;
@@ -100,8 +109,6 @@ bool fq_run_is_thrifty(const fq_run *run);
 uint64_t fq_run_fingerprint(const fq_run *run);
 double fq_run_bulk_ess(const fq_run *run);
 double fq_run_tail_ess(const fq_run *run);
-/* The kernel that the user named or gave, or NULL. */
-const fdnnuq_kernel *fq_run_given_kernel(const fq_run *run);
 
 /* report.c */
 fdnnuq_status fq_run_enter(fq_run *run, fq_stage stage);
@@ -118,13 +125,16 @@ fdnnuq_status fq_run_locate(fq_run *run);
 const fq_mode *fq_run_home(const fq_run *run, size_t chain);
 
 /* explore.c */
-fdnnuq_status fq_run_chains(fq_run *run, fq_arena *arena, fq_target target, size_t chains,
-                            size_t rungs, const char *purpose, fq_chains **out);
+fdnnuq_status fq_run_chains(fq_run *run, const fq_recipe *recipe, fq_arena *arena, fq_target target,
+                            size_t chains, size_t rungs, const char *purpose, fq_chains **out);
 /* Whether jumps from the reference join the kernel's moves. */
-bool fq_run_jumps(const fq_run *run);
+bool fq_run_jumps(const fq_run *run, const fq_recipe *recipe);
+/* The kernel for a target with no gradient. */
+const fdnnuq_kernel *fq_plain_kernel(const fq_run *run);
 /* Samples the emulator's posterior with its likelihood raised to `power`, until the trace is worth
  * `ess` draws or has cost too much. At power 1 this refits the run's reference. */
-fdnnuq_status fq_explore(fq_run *run, double power, double ess, fq_exploration *out);
+fdnnuq_status fq_explore(fq_run *run, fq_recipe *recipe, double power, double ess,
+                         fq_exploration *out);
 /* The power that widens the posterior about as far as a few dozen solves can be reweighted. */
 double fq_widening(const fq_run *run);
 

@@ -52,15 +52,17 @@ static const fq_option rows[] = {
 };
 FQ_OPTION_TABLE(fq_infer_options, "fdnnuq_infer", rows);
 
-const fdnnuq_kernel *fq_run_given_kernel(const fq_run *run) {
+static fq_recipe given_recipe(const fq_run *run) {
   static const fdnnuq_kernel *const named[] = {NULL, &fq_am, &fq_pcn, &fq_inf_mala, &fq_inf_hmc};
   bool own = run->settings.kernel == FQ_KERNEL_AUTO && run->problem->kernel.size > 0;
-  return own ? &run->problem->kernel : named[run->settings.kernel];
+  const fdnnuq_kernel *kernel = own ? &run->problem->kernel : named[run->settings.kernel];
+  return (fq_recipe){kernel, kernel != NULL, isnan(run->settings.step) ? 0 : run->settings.step,
+                     run->settings.reference == FQ_REFERENCE_PRIOR};
 }
 
 static fdnnuq_status check_kernel(const fq_run *run) {
   const fdnnuq_problem *problem = run->problem;
-  const fdnnuq_kernel *kernel = fq_run_given_kernel(run);
+  const fdnnuq_kernel *kernel = run->given.kernel;
   if (kernel == &fq_am && problem->prior->dim > FQ_AM_MOST_DIM)
     return FQ_FAIL(FDNNUQ_ERROR_OPTION,
                    "kernel am takes at most %d parameters, and there are %zu; use pcn",
@@ -93,6 +95,10 @@ fdnnuq_status fq_run_configure(fq_run *run, const char *options) {
   if (!settings->refine && !run->base && settings->method != FQ_METHOD_FULL)
     return FQ_FAIL(FDNNUQ_ERROR_OPTION,
                    "refine=false needs a surrogate: see fdnnuq_problem_set_surrogate");
+  run->given = given_recipe(run);
+  if (run->given.step > 0 && !run->given.named)
+    return FQ_FAIL(FDNNUQ_ERROR_OPTION,
+                   "option step means something else to each kernel, so name one with kernel=");
   FQ_TRY(check_kernel(run));
   return settings->output ? fq_posterior_check_path(settings->output) : FDNNUQ_OK;
 }

@@ -65,6 +65,10 @@ double fq_mixture_log_kernel(const fq_mixture *mixture, double spread, const dou
 double fq_mixture_log_constant(const fq_mixture *mixture, double spread);
 void fq_mixture_draw(const fq_mixture *mixture, double spread, fdnnuq_random *random, double *z);
 
+/* The log of exp(-misfit) N(z; 0, I) over the mixture's density. */
+double fq_mixture_log_ratio(const fq_mixture *mixture, const double *z, double misfit,
+                            double *work);
+
 fdnnuq_status fq_mixture_temper(fq_arena *arena, const fq_mixture *posterior, double power,
                                 fq_mixture *out);
 

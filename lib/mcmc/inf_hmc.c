@@ -46,11 +46,9 @@ static int32_t rotate(inf_hmc *self, const double *w, double *next) {
 static int32_t propose(void *user, void *state, fdnnuq_random *random, const double *w,
                        double potential, const double *gradient, double *next) {
   inf_hmc *self = state;
-  /* An occasional short step gets into, and out of, places that are too stiff for the usual one. */
-  double shortened = !self->step.fixed && fq_random_uniform(random) < 0.15 ? 0.25 : 1;
   double most = fmax(1, fmin(longest_path / self->step.size, MOST_LEAPS));
   self->leaps_left = 1 + fq_random_below(random, (size_t)most);
-  self->angle = shortened * self->step.size;
+  self->angle = fq_step_draw(&self->step, 0.25, random);
   self->cosine = cos(self->angle);
   self->sine = sin(self->angle);
   self->energy = -potential;
@@ -72,7 +70,7 @@ static int32_t resume(void *user, void *state, fdnnuq_random *random, double pot
 }
 
 static void adapt(void *user, void *state, const double *w, double acceptance) {
-  fq_step_adapt(&((inf_hmc *)state)->step, acceptance, 0.75);
+  fq_step_adapt(&((inf_hmc *)state)->step, acceptance, 0.8);
 }
 
 const fdnnuq_kernel fq_inf_hmc = {sizeof fq_inf_hmc,

@@ -7,6 +7,7 @@
 typedef struct {
   size_t dim;
   fq_step step;
+  double h;       /* this move's step */
   double outward; /* k(w, w') */
   double from[];
 } inf_mala;
@@ -23,7 +24,7 @@ static void start(void *user, void *state, size_t dim, double step) {
  * being at a and proposing b, relative to the same under the Gaussian alone. */
 static double transition(const inf_mala *self, const double *a, double potential,
                          const double *gradient, const double *b) {
-  double h = self->step.size;
+  double h = self->h;
   fq_rotation turn = fq_crank_nicolson(h);
   double along = fq_dot(self->dim, gradient, b) - turn.rho * fq_dot(self->dim, gradient, a);
   return -potential - h / 8 * fq_dot(self->dim, gradient, gradient) -
@@ -33,8 +34,9 @@ static double transition(const inf_mala *self, const double *a, double potential
 static int32_t propose(void *user, void *state, fdnnuq_random *random, const double *w,
                        double potential, const double *gradient, double *next) {
   inf_mala *self = state;
-  fq_rotation turn = fq_crank_nicolson(self->step.size);
-  double drift = sqrt(self->step.size) / 2;
+  self->h = fq_step_draw(&self->step, 1.0 / 16, random);
+  fq_rotation turn = fq_crank_nicolson(self->h);
+  double drift = sqrt(self->h) / 2;
   fq_random_normals(random, self->dim, next);
   for (size_t i = 0; i < self->dim; i++)
     next[i] = turn.rho * w[i] + turn.s * (next[i] - drift * gradient[i]);
@@ -51,7 +53,7 @@ static int32_t resume(void *user, void *state, fdnnuq_random *random, double pot
 }
 
 static void adapt(void *user, void *state, const double *w, double acceptance) {
-  fq_step_adapt(&((inf_mala *)state)->step, acceptance, 0.6);
+  fq_step_adapt(&((inf_mala *)state)->step, acceptance, 0.65);
 }
 
 const fdnnuq_kernel fq_inf_mala = {sizeof fq_inf_mala,

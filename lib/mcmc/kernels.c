@@ -19,6 +19,10 @@ fq_step fq_step_start(double given, double first, double most) {
   return (fq_step){.size = given > 0 ? given : first, .most = most, .fixed = given > 0};
 }
 
+double fq_step_draw(const fq_step *step, double shortening, fdnnuq_random *random) {
+  return step->size * (!step->fixed && fq_random_uniform(random) < 0.2 ? shortening : 1);
+}
+
 void fq_step_adapt(fq_step *step, double acceptance, double goal) {
   if (step->fixed)
     return;

@@ -72,6 +72,13 @@ double fq_mixture_log_constant(const fq_mixture *mixture, double spread) {
          dim * log(spread * sqrt(nu * M_PI));
 }
 
+double fq_mixture_log_ratio(const fq_mixture *mixture, const double *z, double misfit,
+                            double *work) {
+  size_t dim = mixture->parts->dim;
+  return -misfit - (fq_dot(dim, z, z) + (double)dim * log(2 * M_PI)) / 2 -
+         fq_mixture_log_kernel(mixture, 1, z, work) - fq_mixture_log_constant(mixture, 1);
+}
+
 void fq_mixture_draw(const fq_mixture *mixture, double spread, fdnnuq_random *random, double *z) {
   const fq_gaussian *part = mixture->parts;
   if (mixture->count > 1)

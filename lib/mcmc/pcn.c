@@ -18,7 +18,7 @@ static void start(void *user, void *state, size_t dim, double step) {
 static int32_t propose(void *user, void *state, fdnnuq_random *random, const double *w,
                        double potential, const double *gradient, double *next) {
   pcn *self = state;
-  fq_rotation turn = fq_crank_nicolson(self->step.size);
+  fq_rotation turn = fq_crank_nicolson(fq_step_draw(&self->step, 1.0 / 32, random));
   fq_random_normals(random, self->dim, next);
   for (size_t i = 0; i < self->dim; i++)
     next[i] = turn.rho * w[i] + turn.s * next[i];
@@ -33,7 +33,7 @@ static int32_t resume(void *user, void *state, fdnnuq_random *random, double pot
 }
 
 static void adapt(void *user, void *state, const double *w, double acceptance) {
-  fq_step_adapt(&((pcn *)state)->step, acceptance, 0.3);
+  fq_step_adapt(&((pcn *)state)->step, acceptance, 0.4);
 }
 
 const fdnnuq_kernel fq_pcn = {sizeof fq_pcn, "pcn", 0, state_bytes, start, propose, resume, adapt};

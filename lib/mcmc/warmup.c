@@ -80,6 +80,7 @@ static fdnnuq_status retune(fq_arena *arena, fq_chains *chains, const fq_warmup 
 fdnnuq_status fq_warm_up(fq_arena *arena, fq_chains *chains, const fq_warmup *plan,
                          fq_mixture *reference, fq_trace *trace) {
   chains->adapting = true;
+  double spent = 0;
   for (size_t left = plan->most_steps, window = plan->first_window; left > 0; window *= 2) {
     bool first = left == plan->most_steps;
     size_t steps = left < 3 * window ? left : window;
@@ -87,7 +88,9 @@ fdnnuq_status fq_warm_up(fq_arena *arena, fq_chains *chains, const fq_warmup *pl
     left -= steps;
     bool enough = (plan->ess > 0 && trace->least_ess >= plan->ess) ||
                   (plan->most_evaluations > 0 && chains->evaluations >= plan->most_evaluations);
-    if (left == 0 || (enough && !first))
+    spent += chains->evaluations;
+    if (left == 0 || (enough && !first) ||
+        (plan->allowance > 0 && spent + 2 * chains->evaluations > plan->allowance))
       break;
     FQ_TRY(retune(arena, chains, plan, reference, trace));
   }

@@ -8,8 +8,9 @@ typedef struct fq_warmup {
   size_t first_window, most_steps;
   double ess; /* stop once a window is worth this many draws; 0 to take all of most_steps */
   double most_evaluations; /* or once one has cost this many; 0 for no limit */
-  bool refit;              /* fit the reference to the draws between windows */
-  bool tune_jumps;         /* weigh jumps by how often they succeed */
+  double allowance; /* start no window that would take the evaluations past this; 0 for no limit */
+  bool refit;       /* fit the reference to the draws between windows */
+  bool tune_jumps;  /* weigh jumps by how often they succeed */
   /* Takes each step in place of fq_chains_step. */
   fdnnuq_status (*step)(void *context, fq_chains *chains);
   void *context;

@@ -1,0 +1,2 @@
+test_programs += {'name': 'base', 'sources': files('test_base.c'), 'internal': true,
+                  'suite': 'threads'}

@@ -1,0 +1,16 @@
+toy_dep = declare_dependency(include_directories: include_directories('.'), dependencies: zoo_dep,
+  link_with: static_library('toy', 'toy.c', include_directories: public_include,
+    dependencies: [support_dep, zoo_dep], build_by_default: false))
+
+foreach name : ['kernels', 'situations', 'cheap_models', 'closed_forms']
+  test_programs += {'name': 'infer_' + name, 'sources': files('test_' + name + '.c'),
+                    'dependencies': toy_dep}
+endforeach
+
+published_dep = declare_dependency(sources: files('../../examples/inference/published.c'),
+  include_directories: include_directories('../../examples/inference'))
+test_programs += [
+  {'name': 'infer_zoo', 'sources': files('test_zoo.c'), 'dependencies': toy_dep, 'suite': 'slow'},
+  {'name': 'infer_published', 'sources': files('test_published.c'), 'dependencies': published_dep,
+   'depends': loaded_modules, 'suite': 'slow'},
+]
