@@ -6,7 +6,7 @@ bench_dep = declare_dependency(include_directories: include_directories('harness
     include_directories: public_include),
   compile_args: source_root_arg, dependencies: m_dep)
 
-foreach area : ['inference', 'peers', 'pde', 'bayes', 'surrogate', 'diagnostics',
+foreach area : ['inference', 'peers', 'samplers', 'pde', 'bayes', 'surrogate', 'diagnostics',
                 'workers', 'external', 'bindings', 'scaling', 'dynamics',
                 'pinn', 'discovery', 'sgmcmc']
   bench_cases = []
