@@ -7,6 +7,7 @@ Checking the error is not timed.
 
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from importlib.metadata import version
 from math import gamma, inf
@@ -107,7 +108,8 @@ def by_ezyrb(goal: float, seed: int, rate: float) -> float:
         network = ezyrb.ANN([WIDTH] * 3, torch.nn.Tanh(), epochs, lr=rate, frequency_print=10**9)
         runs = ezyrb.Database(standard(data.x), (data.y - mean) / unit)
         reduction = ezyrb.POD("randomized_svd", rank=RANK)
-        model = ezyrb.ReducedOrderModel(runs, reduction, network).fit()
+        with redirect_stdout(None):
+            model = ezyrb.ReducedOrderModel(runs, reduction, network).fit()
         spent = time.process_time() - start
         predicted = mean + unit * model.predict(standard(data.fresh_x))
         error = data.error(partial(lambda known, _: known, predicted))

@@ -273,7 +273,12 @@ fdnnuq_status fq_ridge_fit(const fq_affine *affine, size_t width, const double *
   FQ_TRY(fq_arena_status(a));
   fq_gemm("TN", affine->rank, width, rows, 1, affine->u, phi, 0, fit.phi_projected);
   /* What Phi explains is no longer noise, so the best lambda lies below the one without it. Phi can
-   * stand in for Z to a point, which makes a plateau to be crossed on the way down. */
+   * stand in for Z to a point, which makes a plateau to be crossed on the way down. It ends
+   * where even the unshrunk slopes would cost nothing beside the error. */
+  double slopes = 0;
+  for (size_t k = 1; k < affine->rank; k++)
+    slopes += fq_dot(n_out, affine->projected + k * n_out, affine->projected + k * n_out) /
+              pow(affine->values[k], 2);
   double least = INFINITY;
   for (int step = 0; step < (width && affine->rank > 1 ? 6 : 1); step++) {
     double ridge = affine->ridge * pow(100, -step);
@@ -282,11 +287,13 @@ fdnnuq_status fq_ridge_fit(const fq_affine *affine, size_t width, const double *
     double error = choose_hidden_ridges(&fit, &path);
     if (!(error <= 2 * least))
       break;
-    if (!is_better(error, least, rows))
-      continue;
-    least = error;
-    solve(&fit, ridge, path.rank, on_phi, on_affine);
-    fq_copy(rows * n_out, fit.left_out, left_out);
+    if (is_better(error, least, rows)) {
+      least = error;
+      solve(&fit, ridge, path.rank, on_phi, on_affine);
+      fq_copy(rows * n_out, fit.left_out, left_out);
+    }
+    if (ridge * slopes < 0.01 * least)
+      break;
   }
   return least < INFINITY ? FDNNUQ_OK
                           : FQ_FAIL(FDNNUQ_ERROR_NUMERICAL, "the fit's error is not finite");

@@ -26,8 +26,14 @@
 #define FQ_LANE_FMA(a, b, c) ((a) * (b) + (c))
 #endif
 
+/* With a check on every access, the unrolled tiles would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+#define FQ_INLINE static inline
+#define FQ_UNROLL
+#else
 #define FQ_INLINE static inline __attribute__((always_inline))
 #define FQ_UNROLL _Pragma("GCC unroll 8")
+#endif
 
 typedef double fq_lanes __attribute__((vector_size(8 * FQ_LANES)));
 typedef double fq_unaligned __attribute__((vector_size(8 * FQ_LANES), aligned(8)));
