@@ -32,6 +32,19 @@ typedef struct fq_sample {
 fdnnuq_status fq_posterior_create(fdnnuq_posterior **out, const fq_sample *sample, double bulk_ess,
                                   double tail_ess, fq_pool *pool);
 
+/* Draws that have no problem behind them. Everything is copied. */
+typedef struct fq_bare_sample {
+  size_t chains, length, dim;
+  const double *draws;       /* [chains][length][dim] */
+  const fdnnuq_prior *prior; /* names the parameters; with NULL they are the vector `name` */
+  const char *name, *method, *kernel, *options; /* `name` is in static storage */
+  uint64_t seed;
+} fq_bare_sample;
+
+/* Judges them as fq_posterior_create does, with `ess` for both the bulk and the tails. */
+fdnnuq_status fq_posterior_create_bare(fdnnuq_posterior **out, const fq_bare_sample *sample,
+                                       double ess);
+
 /* Before the posterior is handed out. A failure is kept for fq_posterior_status. Stats named
  * solves_<stage> tell where the solves went. */
 void fq_posterior_set_stat(fdnnuq_posterior *posterior, const char *key, double value);

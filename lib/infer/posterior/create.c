@@ -30,19 +30,24 @@ static const char **clone_texts(fq_arena *arena, size_t count, const char *const
   return copy;
 }
 
-static fdnnuq_status copy_parameters(fdnnuq_posterior *p, const fq_sample *sample) {
-  const fdnnuq_prior *prior = sample->problem->prior;
+static fdnnuq_status label_as_prior(fdnnuq_posterior *p, const fdnnuq_prior *prior) {
   fq_arena *arena = &p->handle.arena;
-  p->draws = by_chain(p, p->length, p->dim, sample->x);
   p->labels = clone_texts(arena, p->dim, prior->labels);
   p->n_variables = prior->n_variables;
   p->variables = FQ_NEW(arena, fq_variable, p->n_variables);
-  p->no_effect = fq_vector(arena, p->dim);
   FQ_TRY(fq_arena_status(arena));
   for (size_t i = 0; i < p->n_variables; i++) {
     p->variables[i] = prior->variables[i];
     p->variables[i].name = clone_text(arena, prior->variables[i].name);
   }
+  return fq_arena_status(arena);
+}
+
+static fdnnuq_status copy_parameters(fdnnuq_posterior *p, const fq_sample *sample) {
+  fq_arena *arena = &p->handle.arena;
+  p->draws = by_chain(p, p->length, p->dim, sample->x);
+  p->no_effect = fq_vector(arena, p->dim);
+  FQ_TRY(label_as_prior(p, sample->problem->prior));
   for (size_t j = 0; sample->no_effect && j < p->dim; j++)
     p->no_effect[j] = sample->no_effect[j];
   p->n_audit = sample->n_audit;
@@ -51,15 +56,21 @@ static fdnnuq_status copy_parameters(fdnnuq_posterior *p, const fq_sample *sampl
   return fq_arena_status(arena);
 }
 
+static void name_run(fdnnuq_posterior *p, const char *method, const char *kernel,
+                     const char *options, uint64_t seed) {
+  fq_arena *arena = &p->handle.arena;
+  p->method = clone_text(arena, method);
+  p->kernel = clone_text(arena, kernel);
+  p->options = clone_text(arena, options);
+  fq_text digits = {arena};
+  fq_append(&digits, "%" PRIu64, seed);
+  p->seed = digits.chars;
+}
+
 static fdnnuq_status copy_run(fdnnuq_posterior *p, const fq_sample *sample) {
   fq_arena *arena = &p->handle.arena;
   size_t count = p->chains * p->length;
-  p->method = clone_text(arena, sample->method);
-  p->kernel = clone_text(arena, sample->kernel);
-  p->options = clone_text(arena, sample->options);
-  fq_text seed = {arena};
-  fq_append(&seed, "%" PRIu64, sample->seed);
-  p->seed = seed.chars;
+  name_run(p, sample->method, sample->kernel, sample->options, sample->seed);
   p->misfit = by_chain(p, p->length, 1, sample->misfit);
   p->acceptance = by_chain(p, p->length, 1, sample->acceptance);
   p->log_density = p->misfit ? fq_vector(arena, count) : NULL;
@@ -160,19 +171,36 @@ static const fq_option rows[] = {
 };
 FQ_OPTION_TABLE(fq_own_draws_options, "fdnnuq_posterior_from_draws", rows);
 
-static fdnnuq_status label_as_vector(fdnnuq_posterior *p) {
+static fdnnuq_status label_as_vector(fdnnuq_posterior *p, const char *name) {
   fq_arena *arena = &p->handle.arena;
   p->n_variables = 1;
   p->variables = FQ_NEW(arena, fq_variable, 1);
   p->labels = FQ_NEW(arena, const char *, p->dim);
   FQ_TRY(fq_arena_status(arena));
-  p->variables[0] = (fq_variable){"x", 0, p->dim, .is_vector = true};
+  p->variables[0] = (fq_variable){name, 0, p->dim, .is_vector = true};
   for (size_t j = 0; j < p->dim; j++) {
     fq_text label = {arena};
-    fq_append(&label, "x[%zu]", j);
+    fq_append(&label, "%s[%zu]", name, j);
     p->labels[j] = label.chars;
   }
   return fq_arena_status(arena);
+}
+
+fdnnuq_status fq_posterior_create_bare(fdnnuq_posterior **out, const fq_bare_sample *sample,
+                                       double ess) {
+  FQ_OWNED fdnnuq_posterior *p = NULL;
+  FQ_TRY(fq_posterior_make(&p));
+  p->chains = sample->chains;
+  p->length = sample->length;
+  p->dim = sample->dim;
+  p->superchains = fq_superchains(p->chains);
+  p->draws = fq_clone(&p->handle.arena, p->chains * p->length * p->dim, sample->draws);
+  p->no_effect = fq_vector(&p->handle.arena, p->dim);
+  name_run(p, sample->method, sample->kernel, sample->options, sample->seed);
+  FQ_TRY(sample->prior ? label_as_prior(p, sample->prior) : label_as_vector(p, sample->name));
+  FQ_TRY(fq_posterior_judge(p, ess, ess, NULL));
+  *out = fdnnuq_retain(p);
+  return FDNNUQ_OK;
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -220,7 +248,7 @@ fdnnuq_status fdnnuq_posterior_from_draws(fdnnuq_posterior **out, size_t chains,
   p->draws = fq_clone(arena, chains * length * dim, draws);
   p->no_effect = fq_vector(arena, dim);
   p->options = clone_text(arena, options);
-  FQ_TRY(labels ? label_as_scalars(p, labels) : label_as_vector(p));
+  FQ_TRY(labels ? label_as_scalars(p, labels) : label_as_vector(p, "x"));
   FQ_TRY(fq_posterior_judge(p, chosen.target_ess, chosen.target_ess, NULL));
   *out = fdnnuq_retain(p);
   return fq_posterior_status(p);
