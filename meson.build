@@ -19,7 +19,7 @@ if get_option('wheel')
   subdir_done()
 endif
 subdir('pkgconfig')
-if meson.is_subproject()
+if meson.is_subproject() or get_option('tests').disabled()
   subdir_done()
 endif
 
