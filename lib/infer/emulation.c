@@ -184,7 +184,7 @@ static void penalise_failure(fq_emulation *e, size_t count, double *misfit) {
   double odds = e->emulator->failure_odds;
   fq_network_eval(e->emulator->success, count, e->u, e->spare, e->network_work);
   for (size_t lane = 0; lane < count; lane++)
-    misfit[lane] -= log(odds + (1 - odds) / (1 + exp(16 * (0.35 - e->spare[lane]))));
+    misfit[lane] -= log(odds + (1 - odds) / (1 + exp(24 * (0.42 - e->spare[lane]))));
 }
 
 static fdnnuq_status evaluate(void *context, size_t count, const double *z, double *misfit,

@@ -85,7 +85,10 @@ static fdnnuq_status explore(fq_run *run, const fq_recipe *recipe, double power,
   fq_warmup plan = {.first_window = (size_t)fmax(24, ess / EXPLORERS),
                     .most_steps = 1 << 20,
                     .ess = ess,
-                    .most_evaluations = ess * (fq_emulator_is_costly(run->emulator) ? 15 : 400) *
+                    .most_evaluations = ess *
+                                        (run->emulator->base                    ? 15
+                                         : fq_emulator_is_costly(run->emulator) ? 50
+                                                                                : 400) *
                                         (double)chains->plan.rungs,
                     .refit = !on_prior,
                     .tune_jumps = fq_run_jumps(run, recipe),

@@ -5,10 +5,7 @@
 #include "infer/run.h"
 #include <math.h>
 
-static void close_run(fq_run **pointer) {
-  fq_run *run = *pointer;
-  if (!run)
-    return;
+void fq_run_close(fq_run *run) {
   fq_door_close(run->truth.door);
   fq_pool_free(run->pool);
   fdnnuq_release(run->emulator);
@@ -22,7 +19,7 @@ static bool has_only_runs(const fq_run *run) {
   return run->settings.surrogate_noise && fq_surrogate_open(run->problem->model, &parts);
 }
 
-static fdnnuq_status open_run(fq_run *run, const char *options) {
+fdnnuq_status fq_run_open(fq_run *run, const char *options) {
   const fdnnuq_problem *problem = run->problem;
   FQ_TRY(fq_run_configure(run, options));
   /* A surrogate's evaluations are not solves, so no budget binds them. */
@@ -62,11 +59,9 @@ fdnnuq_status fdnnuq_infer(fdnnuq_posterior **out, fdnnuq_problem *problem, cons
   if (fq_can_pause(problem))
     return fq_infer_pausing(out, problem, options);
   FQ_QUIET_FLOATS();
-  FQ_SCRATCH(scratch);
-  fq_run *run __attribute__((cleanup(close_run))) = FQ_NEW(&scratch, fq_run, 1);
-  FQ_TRY(fq_arena_status(&scratch));
-  run->problem = problem;
-  FQ_TRY(open_run(run, options));
+  fq_run state __attribute__((cleanup(fq_run_close))) = {.problem = problem};
+  fq_run *run = &state;
+  FQ_TRY(fq_run_open(run, options));
   FQ_TRY(salvage(run, sample(run)));
   FQ_OWNED fdnnuq_posterior *posterior = NULL;
   FQ_TRY(fq_run_posterior(run, &posterior));

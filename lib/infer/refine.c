@@ -134,12 +134,17 @@ static fdnnuq_status run_round(fq_run *run, size_t batch, score *out) {
   return score_design(&scratch, &points, power, out);
 }
 
-/* Rounds grow with the training set, since a few more rows would change little. */
-static size_t batch_size(const fq_run *run) {
-  size_t first = fq_min(16 + 2 * run->problem->prior->n_model, 64) * (run->modes.count + 1) / 2;
+static size_t count_designed(const fq_run *run) {
   size_t designed = 0;
   for (size_t i = 0; i < run->truth.count; i++)
     designed += run->truth.archive[i].designed;
+  return designed;
+}
+
+/* Rounds grow with the training set, since a few more rows would change little. */
+static size_t batch_size(const fq_run *run) {
+  size_t first = fq_min(16 + 2 * run->problem->prior->n_model, 64) * (run->modes.count + 1) / 2;
+  size_t designed = count_designed(run);
   return run->settings.batch != FQ_AUTO ? run->settings.batch
                                         : fq_max(first, fq_min(designed / 3, 400));
 }
@@ -195,7 +200,10 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
     /* Errors that are merely scattered hide some mass too, in step with the rejections. */
     bool good =
         now.hidden < 0.005 + now.rejection * now.rejection && (now.rejection < goal || !pays);
-    if (good || idle >= PATIENCE + (batch < 60 ? 3 : 0))
+    /* Scores are noisy, so stalling is believed only once refinement has cost what it might save.
+     */
+    bool tried = (double)count_designed(run) > fmin(saving, 1000) || now.rejection > 0.93;
+    if (good || (tried && idle >= PATIENCE + (batch < 60 ? 3 : 0)))
       break;
   }
   fq_run_stat(run, "rounds", (double)run->rounds);

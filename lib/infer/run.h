@@ -100,6 +100,10 @@ typedef struct fq_exploration {
 void fq_exploration_free(fq_exploration *exploration);
 #define FQ_EXPLORATION __attribute__((cleanup(fq_exploration_free))) fq_exploration
 
+/* infer.c. Start from {.problem}, and close whatever the status. */
+fdnnuq_status fq_run_open(fq_run *run, const char *options);
+void fq_run_close(fq_run *run);
+
 /* settings.c */
 fdnnuq_status fq_run_configure(fq_run *run, const char *options);
 /* Once the journal exists: fails if the output would replace it. */

@@ -370,7 +370,7 @@ static fdnnuq_status learn_failures(fq_emulator *emulator, const fq_training *tr
   fit.y = labels;
   fit.tolerance = 0.05;
   fit.start = training->previous->success;
-  emulator->failure_odds = training->final ? 1e-3 : 0.1;
+  emulator->failure_odds = training->final ? 1e-3 : 0.05;
   return fq_network_train(&emulator->success, &fit);
 }
 

@@ -52,26 +52,44 @@ static fdnnuq_status check_modes(const zoo_reference *reference, sample of, zoo_
   return FDNNUQ_OK;
 }
 
-fdnnuq_status zoo_check_draws(const zoo_reference *reference, size_t chains, size_t length,
-                              const double *draws, zoo_finding *worst) {
-  static const struct {
-    const char *label, *name, *error;
-    double probability;
-  } measures[ZOO_MEASURES] = {{"mean", "mean", "mcse_mean", 0},
-                              {"sd", "sd", "mcse_sd", 0},
-                              {"q05", "quantile", "mcse_quantile", 0.05},
-                              {"q95", "quantile", "mcse_quantile", 0.95}};
-  sample of = {chains, length, reference->dim, draws};
-  *worst = (zoo_finding){.errors = -1};
-  for (size_t m = 0; m < ZOO_MEASURES; m++) {
-    double values[ZOO_MOST_DIM];
-    double errors[ZOO_MOST_DIM];
-    ZOO_TRY(measure(of, measures[m].name, measures[m].probability, values));
-    ZOO_TRY(measure(of, measures[m].error, measures[m].probability, errors));
-    for (size_t i = 0; i < of.dim; i++)
-      compare((zoo_figure){values[i], errors[i]}, reference->measures[i][m], measures[m].label,
+/* A quantile is judged by the share of draws below the known value, whose error is binomial. Its
+ * error in the parameter's units rests on the gaps between a few draws, and is so noisy that exact
+ * draws of 100 parameters would be 5 errors out in one trial of fourteen. */
+static fdnnuq_status check_quantiles(const zoo_reference *reference, sample of, size_t which,
+                                     const char *label, double probability, zoo_finding *worst) {
+  size_t count = of.chains * of.length;
+  double ess[ZOO_MOST_DIM];
+  double errors[ZOO_MOST_DIM];
+  ZOO_TRY(measure(of, "ess_quantile", probability, ess));
+  ZOO_TRY(measure(of, "mcse_quantile", probability, errors));
+  for (size_t i = 0; i < of.dim; i++) {
+    zoo_figure known = reference->measures[i][which];
+    zoo_figure run = {0, sqrt(probability * (1 - probability) / ess[i])};
+    for (size_t k = 0; k < count; k++)
+      run.value += (of.draws[k * of.dim + i] <= known.value) / (double)count;
+    if (!isnan(known.value))
+      compare(run, (zoo_figure){probability, run.error * known.error / errors[i]}, label,
               "parameter", i, worst);
   }
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status zoo_check_draws(const zoo_reference *reference, size_t chains, size_t length,
+                              const double *draws, zoo_finding *worst) {
+  static const char *const names[][2] = {{"mean", "mcse_mean"}, {"sd", "mcse_sd"}};
+  sample of = {chains, length, reference->dim, draws};
+  *worst = (zoo_finding){.errors = -1};
+  for (size_t m = ZOO_MEAN; m <= ZOO_SD; m++) {
+    double values[ZOO_MOST_DIM];
+    double errors[ZOO_MOST_DIM];
+    ZOO_TRY(measure(of, names[m][0], 0, values));
+    ZOO_TRY(measure(of, names[m][1], 0, errors));
+    for (size_t i = 0; i < of.dim; i++)
+      compare((zoo_figure){values[i], errors[i]}, reference->measures[i][m], names[m][0],
+              "parameter", i, worst);
+  }
+  ZOO_TRY(check_quantiles(reference, of, ZOO_Q05, "share below q05", 0.05, worst));
+  ZOO_TRY(check_quantiles(reference, of, ZOO_Q95, "share below q95", 0.95, worst));
   if (worst->errors < 0) /* an empty reference must not pass anything */
     return FDNNUQ_ERROR_ARGUMENT;
   return reference->n_modes ? check_modes(reference, of, worst) : FDNNUQ_OK;

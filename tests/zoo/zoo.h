@@ -59,7 +59,7 @@ fdnnuq_status zoo_diffusion_reaction(const double *truth, double sd, uint64_t se
 typedef struct zoo_finding {
   double errors; /* in combined standard errors; infinite if a chain is stuck */
   double got, expected;
-  char quantity[64]; /* such as "q95 of parameter 3" or "weight of mode 1" */
+  char quantity[64]; /* such as "sd of parameter 3" or "weight of mode 1" */
 } zoo_finding;
 
 /* Compares every known mean, sd, 5% and 95% quantile and mode weight. */
