@@ -64,7 +64,8 @@ fdnnuq_status fq_examples_check(const fq_examples *examples) {
   return fq_require_finite("x", examples->rows * examples->n_in, examples->x);
 }
 
-void fq_standardise(const fq_examples *examples, double *centre, double *inverse) {
+/* Each input's mean, and the inverse of its sd; 0 for one that does not vary. */
+static void standardise(const fq_examples *examples, double *centre, double *inverse) {
   size_t n_in = examples->n_in;
   double rows = (double)examples->rows;
   for (size_t j = 0; j < n_in; j++) {
@@ -206,7 +207,7 @@ fdnnuq_status fq_network_learn(fdnnuq_network **out, const fq_examples *examples
   p.fit.omitted = FQ_AFFINE - learning->last_layer;
   p.fit.slope = p.fit.omitted ? NULL : examples->slope;
   p.fit.scales = p.inverse;
-  fq_standardise(examples, centre, p.inverse);
+  standardise(examples, centre, p.inverse);
   FQ_TRY(fq_progress_stage(progress, "training"));
   FQ_TRY(train(out, &p, learning));
   *held_out = (fq_held_out){0, p.fit.left_out};

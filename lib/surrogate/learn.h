@@ -41,9 +41,6 @@ typedef struct fq_examples {
 /* Checks a user's sizes and x, and that there is a y. */
 fdnnuq_status fq_examples_check(const fq_examples *examples);
 
-/* Each input's mean, and the inverse of its sd; 0 for one that does not vary. */
-void fq_standardise(const fq_examples *examples, double *centre, double *inverse);
-
 /* Errors on the rows that were held out, [count][n_out]. */
 typedef struct fq_held_out {
   size_t count;
