@@ -61,7 +61,7 @@ FDNNUQ_API fdnnuq_status fdnnuq_system_observe_increments(fdnnuq_system *system,
                                                           const double *to);
 
 /* The model of state' = f, with an adjoint. By default it takes explicit steps, and turns to
- * CVODES's BDF method if the system proves stiff. A solution that blows up is FDNNUQ_NO_SOLUTION,
+ * BDF steps if the system proves stiff. A solution that blows up is FDNNUQ_NO_SOLUTION,
  * with a message that names the time. Unless the options say thread_safe=true, the callbacks never
  * run on two threads at once. */
 FDNNUQ_API fdnnuq_status fdnnuq_ode_model_create(fdnnuq_model **out, fdnnuq_system *system,

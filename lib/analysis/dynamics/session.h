@@ -2,6 +2,7 @@
 #ifndef FQ_ANALYSIS_DYNAMICS_SESSION_H
 #define FQ_ANALYSIS_DYNAMICS_SESSION_H
 
+#include "base/floats.h"
 #include "base/text.h"
 #include "workers/door.h"
 
@@ -14,7 +15,9 @@ typedef struct fq_session {
 } fq_session;
 
 void fq_session_close(fq_session *self);
-#define FQ_SESSION(name) fq_session name __attribute__((cleanup(fq_session_close))) = {0}
+#define FQ_SESSION(name)                                                                           \
+  FQ_QUIET_FLOATS();                                                                               \
+  fq_session name __attribute__((cleanup(fq_session_close))) = {0}
 
 /* Parses the door's options and up to two more groups. */
 fdnnuq_status fq_session_configure(fq_session *self, const char *options, size_t count,

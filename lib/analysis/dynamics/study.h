@@ -40,7 +40,9 @@ typedef struct fq_study {
 } fq_study;
 
 void fq_study_close(fq_study *self);
-#define FQ_STUDY(name) fq_study name __attribute__((cleanup(fq_study_close))) = {0}
+#define FQ_STUDY(name)                                                                             \
+  FQ_QUIET_FLOATS();                                                                               \
+  fq_study name __attribute__((cleanup(fq_study_close))) = {0}
 
 /* Parses the options of the door, of descents and, unless it is NULL, of `table`. */
 fdnnuq_status fq_study_configure(fq_study *self, const char *options, const fq_option_table *table,

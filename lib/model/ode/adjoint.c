@@ -3,6 +3,7 @@
  * where lambda jumps by v at each reading, and mu is handed to an input where its stage begins. */
 #include "model/ode/ode.h"
 
+#include "base/floats.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -130,7 +131,8 @@ static fdnnuq_status create(fq_ode_work *work) {
                                .rate = backward_rate,
                                .user = self,
                                .tolerance = tolerance,
-                               .backward = true};
+                               .backward = true,
+                               .read_from = INFINITY};
   FQ_TRY(fq_stepper_create(arena, &self->stepper));
   work->reverse = self;
   return FDNNUQ_OK;
@@ -215,6 +217,7 @@ static fdnnuq_status sweep(fq_reverse *self, const double *x, const double *v, d
 
 fdnnuq_status fq_ode_adjoint(fdnnuq_model *model, void *memory, const double *x, const double *v,
                              double *jt_v) {
+  FQ_QUIET_FLOATS();
   fq_ode_work *work = memory;
   const fq_timeline *line = &work->ode->line;
   FQ_TRY(fq_ode_solve(work, x, NULL));

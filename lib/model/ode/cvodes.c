@@ -42,12 +42,10 @@ static int call_rate(double t, N_Vector state, N_Vector rate, void *stepper) {
   return !fq_all_finite(self->n, NV_DATA_S(rate));
 }
 
-/* A multistep method's global error is larger for the same local one, hence the tenth. */
 static int weigh_errors(N_Vector state, N_Vector weights, void *stepper) {
   const fq_stepper *self = stepper;
   for (size_t i = 0; i < self->n; i++)
-    NV_Ith_S(weights, i) =
-        1 / (0.1 * self->floor[i] + (0.1 * self->tolerance + 1e-15) * fabs(NV_Ith_S(state, i)));
+    NV_Ith_S(weights, i) = fq_multistep_weight(self, i, NV_Ith_S(state, i));
   return 0;
 }
 
@@ -136,7 +134,7 @@ static void keep_piece(fq_stepper *self, double end) {
   fq_piece *piece = &self->piece;
   *piece = (fq_piece){self->t, end, order + 1, piece->coefficients};
   double factor = 1;
-  for (int k = 0; k <= order; k++) {
+  for (int k = 0; k <= order && end >= self->read_from; k++) {
     CVodeGetDky(c->memory, self->t, k, c->vector);
     for (size_t i = 0; i < self->n; i++)
       piece->coefficients[k * self->n + i] = factor * NV_Ith_S(c->vector, i);

@@ -91,7 +91,9 @@ static void watch_stiffness(fq_stepper *self, double h, double stop) {
   }
   if (h * h * rates > states) {
     self->calm_steps = 0;
-    self->by_cvodes = self->restarted = ++self->stiff_steps >= 25;
+    self->restarted = ++self->stiff_steps >= 25;
+    if (self->restarted)
+      self->method = self->gear ? fq_gear_step : fq_cvodes_step;
   } else if (++self->calm_steps >= 6) {
     self->stiff_steps = 0;
   }
@@ -105,7 +107,8 @@ static void swap(double **a, double **b) {
 
 static void accept(fq_stepper *self, double end, double stop) {
   double h = end - self->t;
-  interpolate(self, h, self->piece.coefficients);
+  if (end >= self->read_from)
+    interpolate(self, h, self->piece.coefficients);
   self->piece = (fq_piece){self->t, end, 5, self->piece.coefficients};
   self->t = end;
   watch_stiffness(self, h, stop);
@@ -125,13 +128,6 @@ static double first_step(const fq_stepper *self, double span) {
   return fmax(0.01 * fmin(fmax(size, 1) / speed, 0.1 * span), 1e3 * DBL_EPSILON * fabs(self->t));
 }
 
-static fdnnuq_status give_up(fq_stepper *self, double stop) {
-  if (self->settings->method != FQ_ODE_AUTO || self->code || fq_stepper_blown(self))
-    return fq_stepper_stuck(self);
-  self->by_cvodes = self->restarted = true;
-  return fq_cvodes_step(self, stop);
-}
-
 fdnnuq_status fq_explicit_step(fq_stepper *self, double stop) {
   if (self->restarted)
     FQ_TRY(fq_stepper_first_rate(self));
@@ -141,7 +137,7 @@ fdnnuq_status fq_explicit_step(fq_stepper *self, double stop) {
   for (double growth = 10;; growth = 1) {
     double wanted = self->step < self->settings->max_step ? self->step : self->settings->max_step;
     if (wanted <= 4 * DBL_EPSILON * fabs(self->t) + DBL_MIN)
-      return give_up(self, stop);
+      return fq_stepper_give_up(self, stop);
     double end = self->t + 1.01 * wanted >= stop ? stop : self->t + wanted;
     double h = end - self->t;
     double square = attempt(self, end);

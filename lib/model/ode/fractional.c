@@ -1,10 +1,11 @@
 /* The implicit L1 rule. With d = u_n - u_{n-1}, each step solves d + memory = gain f(t_n, u_n) by
  * Newton's method, keeping the Jacobian for as long as it converges quickly. */
+#include "base/floats.h"
 #include "model/ode/history.h"
+#include "model/ode/inverse.h"
 #include "model/ode/system.h"
 #include "numerics/caputo/caputo.h"
 #include "numerics/linalg.h"
-#include <lapacke.h>
 #include <math.h>
 
 enum { MOST_STATES = 4096, MOST_STEPS = 1000000000, MOST_ITERATIONS = 40 };
@@ -36,8 +37,7 @@ typedef struct {
   double *parameters, *means; /* at t, and over the step that ends there */
   double *orders, *proposed, *gains;
   double *state, *increment, *memory, *trial, *rate, *moved, *residual, *sizes;
-  double *matrix, *inverse; /* I - gain f_u, by columns, and its inverse, by rows */
-  lapack_int *pivots;
+  fq_inverse inverse; /* of I - gain f_u */
   bool has_inverse;
 } march;
 
@@ -54,9 +54,7 @@ static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **ou
     *vectors[i] = fq_vector(arena, n);
   self->parameters = fq_vector(arena, self->equations->n_parameters);
   self->means = fq_vector(arena, self->equations->n_parameters);
-  self->matrix = fq_matrix(arena, n, n);
-  self->inverse = fq_matrix(arena, n, n);
-  self->pivots = FQ_NEW(arena, lapack_int, n);
+  self->inverse = fq_inverse_create(arena, n);
   return fq_history_create(arena, &self->history, n, 2 * self->model->steps + 1);
 }
 
@@ -116,7 +114,6 @@ static fdnnuq_status no_root(const march *self) {
                  self->t, self->model->step);
 }
 
-/* As the step grows from 0 the determinant falls from 1. Past its zero lie only false roots. */
 static fdnnuq_status invert_jacobian(march *self) {
   size_t n = self->n;
   for (size_t j = 0; j < n; j++) {
@@ -126,19 +123,12 @@ static fdnnuq_status invert_jacobian(march *self) {
     double h = self->trial[j] - held;
     FQ_TRY(find_rate(self, self->moved));
     self->trial[j] = held;
-    for (size_t i = 0; i < n; i++) {
-      self->matrix[j * n + i] = (i == j) - self->gains[i] * (self->moved[i] - self->rate[i]) / h;
-      self->inverse[j * n + i] = i == j;
-    }
+    for (size_t i = 0; i < n; i++)
+      self->inverse.columns[j * n + i] =
+          (i == j) - self->gains[i] * (self->moved[i] - self->rate[i]) / h;
   }
-  if (LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, self->matrix, n, self->pivots))
-    return no_root(self);
-  bool negative = false;
-  for (size_t i = 0; i < n; i++)
-    negative ^= (self->matrix[i * n + i] < 0) ^ ((size_t)self->pivots[i] != i + 1);
-  LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'T', n, n, self->matrix, n, self->pivots, self->inverse, n);
-  self->has_inverse = !negative;
-  return negative ? no_root(self) : FDNNUQ_OK;
+  self->has_inverse = fq_inverse_update(&self->inverse);
+  return self->has_inverse ? FDNNUQ_OK : no_root(self);
 }
 
 /* Corrects the increment, and returns the largest correction relative to its state. A state that
@@ -151,7 +141,7 @@ static double correct(march *self) {
   }
   double worst = 0;
   for (size_t i = 0; i < self->n; i++) {
-    double correction = fq_dot(self->n, self->inverse + i * self->n, self->residual);
+    double correction = fq_dot(self->n, self->inverse.rows + i * self->n, self->residual);
     self->increment[i] += correction;
     double size = fabs(self->state[i]) + fabs(self->increment[i]) + fabs(self->memory[i]);
     double share = fabs(correction) / (size + 1e-4 * largest + 1e-300);
@@ -230,6 +220,7 @@ static fdnnuq_status solve(march *self, double step, double share, const double 
 }
 
 static fdnnuq_status forward(fdnnuq_model *model, void *work, const double *x, double *y) {
+  FQ_QUIET_FLOATS();
   const fractional *self = (const fractional *)model;
   fq_fill(model->n_out, 0, y);
   FQ_TRY(solve(work, self->step, self->extrapolate ? -1 : 1, x, y));

@@ -1,6 +1,7 @@
 /* The model of an ordinary system: steps from change to change, reading outputs on the way. */
 #include "model/ode/ode.h"
 
+#include "base/floats.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -16,6 +17,9 @@ static const fq_option rows[] = {
     ROW(max_steps, FQ_INTEGER, "1000000", "[1, inf)", "Steps after which a solve fails."),
     ROW(bandwidth, FQ_INTEGER, "auto", "[0, inf)",
         "A rate depends only on states this near to its own. With auto, on any."),
+    ROW(adjoint, FQ_FLAG, "true", "",
+        "With false the model offers no gradient, so samplers do without: one by differences costs "
+        "as much as 2 (states + parameters) solves."),
 };
 FQ_OPTION_TABLE(fq_ode_options, "fdnnuq_ode_model_create", rows);
 
@@ -85,6 +89,7 @@ static size_t take_readings(const fq_timeline *line, size_t next, fq_piece piece
 }
 
 fdnnuq_status fq_ode_solve(fq_ode_work *work, const double *x, double *y) {
+  FQ_QUIET_FLOATS();
   const fq_timeline *line = &work->ode->line;
   fq_stepper *stepper = &work->forward;
   double start = line->equations.start_time;
@@ -100,6 +105,7 @@ fdnnuq_status fq_ode_solve(fq_ode_work *work, const double *x, double *y) {
   while (stepper->t < line->end_time) {
     double stop = fq_timeline_stop(line, change);
     while (stepper->t < stop) {
+      stepper->read_from = y ? line->readings[reading].time : start;
       FQ_TRY(fq_stepper_step(stepper, stop));
       if (y)
         reading = take_readings(line, reading, stepper->piece, y);
@@ -156,6 +162,7 @@ fdnnuq_status fdnnuq_ode_model_create(fdnnuq_model **out, fdnnuq_system *system,
              "the system has fractional orders: use fdnnuq_fractional_model_create");
   fq_option_group groups[] = {{&fq_ode_options, &self->settings}, {&fq_system_options, self}};
   FQ_TRY(fq_options_parse_groups(options, 2, groups, &self->line.model.handle.arena));
+  self->line.model.has_adjoint = self->settings.adjoint;
   *out = fdnnuq_retain(self);
   return FDNNUQ_OK;
 }

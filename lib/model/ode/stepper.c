@@ -5,6 +5,8 @@
 #include <float.h>
 #include <math.h>
 
+enum { MOST_GEAR_STATES = 48 };
+
 size_t fq_stepper_terms(const fq_ode_settings *settings) {
   return settings->method == FQ_ODE_ADAMS ? 13 : 6;
 }
@@ -17,6 +19,8 @@ fdnnuq_status fq_stepper_create(fq_arena *arena, fq_stepper *self) {
   for (size_t k = 0; k < FQ_COUNT(self->stages); k++)
     self->stages[k] = fq_vector(arena, self->n);
   self->piece.coefficients = fq_matrix(arena, fq_stepper_terms(self->settings), self->n);
+  if (self->settings->method == FQ_ODE_AUTO && self->n <= MOST_GEAR_STATES)
+    self->gear = fq_gear_create(arena, self->n);
   return fq_arena_status(arena);
 }
 
@@ -40,7 +44,7 @@ void fq_stepper_begin(fq_stepper *self, double t) {
   self->step = self->log_error = 0;
   self->steps = self->stiff_steps = self->calm_steps = 0;
   self->first_size = fabs(self->state[largest(self)]);
-  self->by_cvodes = self->settings->method >= FQ_ODE_BDF;
+  self->method = self->settings->method >= FQ_ODE_BDF ? fq_cvodes_step : fq_explicit_step;
   self->restarted = true;
 }
 
@@ -58,7 +62,7 @@ fdnnuq_status fq_stepper_first_rate(fq_stepper *self) {
   return FDNNUQ_OK;
 }
 
-bool fq_stepper_blown(const fq_stepper *self) {
+static bool has_blown_up(const fq_stepper *self) {
   return fabs(self->state[largest(self)]) > 1e4 * fmax(self->first_size, 1);
 }
 
@@ -66,13 +70,21 @@ fdnnuq_status fq_stepper_stuck(const fq_stepper *self) {
   if (self->code)
     return fq_status_at(self->code, "the rate's callback", named_time(self));
   size_t i = largest(self);
-  if (fq_stepper_blown(self))
+  if (has_blown_up(self))
     return FQ_FAIL(FDNNUQ_NO_SOLUTION, "the solution blows up at t = %.6g: state %zu reached %.3g",
                    named_time(self), i, self->state[i]);
   return FQ_FAIL(FDNNUQ_NO_SOLUTION,
                  "no step is short enough at t = %.6g: the solution blows up, or its rate is "
                  "singular or not finite",
                  named_time(self));
+}
+
+fdnnuq_status fq_stepper_give_up(fq_stepper *self, double stop) {
+  if (self->settings->method != FQ_ODE_AUTO || self->code || has_blown_up(self))
+    return fq_stepper_stuck(self);
+  self->method = fq_cvodes_step;
+  self->restarted = true;
+  return fq_cvodes_step(self, stop);
 }
 
 fdnnuq_status fq_stepper_step(fq_stepper *self, double stop) {
@@ -91,5 +103,5 @@ fdnnuq_status fq_stepper_step(fq_stepper *self, double stop) {
     self->t = stop;
     return FDNNUQ_OK;
   }
-  return self->by_cvodes ? fq_cvodes_step(self, stop) : fq_explicit_step(self, stop);
+  return self->method(self, stop);
 }

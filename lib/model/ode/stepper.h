@@ -3,6 +3,7 @@
 #define FQ_MODEL_ODE_STEPPER_H
 
 #include "model/ode/system.h"
+#include <math.h>
 
 enum { FQ_ODE_AUTO, FQ_ODE_EXPLICIT, FQ_ODE_BDF, FQ_ODE_ADAMS };
 
@@ -10,6 +11,7 @@ typedef struct fq_ode_settings {
   int method;
   double tolerance, absolute_tolerance, max_step;
   size_t max_steps, bandwidth;
+  bool adjoint;
 } fq_ode_settings;
 
 /* u(from + s (to - from)) = sum_k coefficients[k][i] s^k, for k below `terms`. */
@@ -39,16 +41,20 @@ typedef struct fq_stepper {
   /* Set before fq_stepper_begin. The state may also be changed before fq_stepper_restart. */
   double *state, *floor; /* [n]; the floor is the absolute tolerance */
 
+  double read_from; /* a step that ends before this need not leave coefficients */
+
   double t, step;
   fq_piece piece; /* the latest step */
   size_t steps;
   double first_size;
-  bool by_cvodes, restarted;
+  fdnnuq_status (*method)(struct fq_stepper *self, double stop);
+  bool restarted;
   int32_t code; /* the rate's latest refusal */
 
   double *stages[7], *trial, *probe; /* of the explicit method */
   double log_error;
   size_t stiff_steps, calm_steps;
+  struct fq_gear *gear;     /* NULL for a large system */
   struct fq_cvodes *cvodes; /* made when first needed */
 } fq_stepper;
 
@@ -71,6 +77,8 @@ fdnnuq_status fq_stepper_step(fq_stepper *self, double stop);
 
 /* For the methods. */
 fdnnuq_status fq_explicit_step(fq_stepper *self, double stop);
+fdnnuq_status fq_gear_step(fq_stepper *stepper, double stop);
+struct fq_gear *fq_gear_create(fq_arena *arena, size_t n);
 fdnnuq_status fq_cvodes_step(fq_stepper *self, double stop);
 void fq_cvodes_destroy(struct fq_cvodes *cvodes);
 
@@ -79,6 +87,14 @@ fdnnuq_status fq_stepper_first_rate(fq_stepper *self);
 
 /* Explains why no step is short enough. */
 fdnnuq_status fq_stepper_stuck(const fq_stepper *self);
-bool fq_stepper_blown(const fq_stepper *self);
+
+/* The same, unless CVODES may yet succeed: it can take steps too short to change t. */
+fdnnuq_status fq_stepper_give_up(fq_stepper *self, double stop);
+
+/* One over the local error allowed in state i. A multistep method's global error is larger for the
+ * same local one, hence the tenth. */
+static inline double fq_multistep_weight(const fq_stepper *self, size_t i, double value) {
+  return 1 / (0.1 * self->floor[i] + (0.1 * self->tolerance + 1e-15) * fabs(value));
+}
 
 #endif

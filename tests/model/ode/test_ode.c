@@ -169,6 +169,49 @@ static void stiffness_is_noticed(void **state) {
   fdnnuq_release(model);
 }
 
+static int32_t van_der_pol(void *user, double t, const double *u, const double *p, double *rate) {
+  rate[0] = u[1];
+  rate[1] = ((1 - u[0] * u[0]) * u[1] - u[0]) / p[0];
+  return 0;
+}
+
+/* u' = -k (u - cos t) - sin t keeps to cos t, with refusals from p[1] on. */
+static int32_t tracker(void *user, double t, const double *u, const double *p, double *rate) {
+  rate[0] = -p[0] * (u[0] - cos(t)) - sin(t);
+  return t > p[1];
+}
+
+static void small_stiff_systems_keep_their_accuracy(void **state) {
+  fdnnuq_system *system;
+  assert_ok(fdnnuq_system_create(&system, 2, van_der_pol, NULL));
+  assert_ok(fdnnuq_system_add_parameter(system, "epsilon", 0, NULL));
+  assert_ok(fdnnuq_system_set_start(system, 0, (double[]){2, 0}, NULL));
+  assert_ok(fdnnuq_system_observe(system, 0, 1, (double[]){2}));
+  fdnnuq_model *model = finish(system, "max_steps=20000");
+  double y[40];
+  assert_ok(fdnnuq_model_eval(model, (double[]){1e-6}, y));
+  assert_near(y[0], 1.706167732, 1e-6);
+  fdnnuq_release(model);
+
+  double times[40];
+  for (size_t k = 0; k < COUNT(times); k++)
+    times[k] = 0.25 * (k + 1);
+  assert_ok(fdnnuq_system_create(&system, 1, tracker, NULL));
+  assert_ok(fdnnuq_system_add_parameter(system, "k", 2, (double[]){3, 6}));
+  assert_ok(fdnnuq_system_add_parameter(system, "end", 0, NULL));
+  assert_ok(fdnnuq_system_set_start(system, 0, (double[]){1}, NULL));
+  assert_ok(fdnnuq_system_observe(system, 0, COUNT(times), times));
+  model = finish(system, "max_steps=3000");
+  for (int power = 1; power <= 13; power += 2) {
+    assert_ok(fdnnuq_model_eval(model, (double[]){pow(10, power), 1, 1e5, 99}, y));
+    for (size_t k = 0; k < COUNT(times); k++)
+      assert_near(y[k], cos(times[k]), 1e-7);
+  }
+  assert_status(fdnnuq_model_eval(model, (double[]){1e6, 1e6, 1e6, 4.5}, y), FDNNUQ_NO_SOLUTION,
+                "t = 4.5,");
+  fdnnuq_release(model);
+}
+
 enum { CELLS = 199 };
 
 static int32_t heat(void *user, double t, const double *u, const double *p, double *rate) {
@@ -283,6 +326,7 @@ static void bad_descriptions_are_refused(void **state) {
 
 TEST_MAIN(TEST(stages_and_increments_match_the_closed_form_in_any_units),
           TEST(gradients_match_the_closed_form), TEST(stiffness_is_noticed),
+          TEST(small_stiff_systems_keep_their_accuracy),
           TEST(a_banded_system_decays_at_its_eigenvalue),
           TEST(failures_name_the_time_and_print_nothing),
           TEST(times_that_differ_by_rounding_are_one), TEST(bad_descriptions_are_refused))
