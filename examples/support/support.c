@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,27 @@ void *allocate(size_t count, size_t bytes) {
 
 void *reallocate(void *block, size_t count, size_t bytes) {
   return require_memory(reallocarray(block, count ? count : 1, bytes));
+}
+
+double *normal_numbers(uint64_t seed, size_t count) {
+  double *values = allocate(count, sizeof *values);
+  fdnnuq_prior *prior;
+  check(fdnnuq_prior_create(&prior));
+  check(fdnnuq_prior_add(prior, "z", "normal", 0, 1, NULL));
+  check(fdnnuq_prior_draw(prior, seed, count, values));
+  fdnnuq_release(prior);
+  return values;
+}
+
+int next_option(int argc, char **argv, const struct option *options, const char *usage) {
+  int letter = getopt_long(argc, argv, "+h", options, NULL);
+  if (letter == 'h' || letter == '?') {
+    fputs(usage, letter == 'h' ? stdout : stderr);
+    exit(letter == 'h' ? 0 : 2);
+  }
+  if (letter == -1 && optind < argc)
+    fail("'%s' is not an option, or an option's value: see --help", argv[optind]);
+  return letter;
 }
 
 size_t whole_argument(const char *option, const char *text, size_t least, size_t most) {

@@ -18,6 +18,13 @@ bool check(fdnnuq_status status);
 void *allocate(size_t count, size_t bytes);
 void *reallocate(void *block, size_t count, size_t bytes);
 
+/* Independent standard normal numbers, for free(). */
+double *normal_numbers(uint64_t seed, size_t count);
+
+/* getopt_long, which answers --help (the letter h) and refuses stray arguments. */
+struct option;
+int next_option(int argc, char **argv, const struct option *options, const char *usage);
+
 /* The value of a command-line option that must be a whole number from `least` to `most`. */
 size_t whole_argument(const char *option, const char *text, size_t least, size_t most);
 

@@ -229,3 +229,14 @@ const char **table_texts(const table *self, const char *name) {
     texts[row] = cell(self, (1 + row) * self->columns + column);
   return texts;
 }
+
+void write_cell(FILE *file, const char *text) {
+  size_t bytes = strlen(text) + 2;
+  char *safe = allocate(bytes, 1);
+  snprintf(safe, bytes, "%s%s", text[0] && strchr("=+-@", text[0]) ? "'" : "", text);
+  if (strpbrk(safe, ",;\"\t\r\n"))
+    csv_fwrite(file, safe, strlen(safe));
+  else
+    fputs(safe, file);
+  free(safe);
+}

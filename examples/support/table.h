@@ -39,6 +39,9 @@ typedef struct {
 } date_text;
 date_text format_date(long day);
 
+/* Writes a text as one cell, which a spreadsheet will not take for a formula. */
+void write_cell(FILE *file, const char *text);
+
 const char *table_path(const table *self);
 char table_separator(const table *self);
 
