@@ -154,6 +154,8 @@ static void print_forecast(const study *self, const fdnnuq_pinn_fit *fit, const 
     puts("");
   }
   puts("The range shows only how the members differ. It is not a prediction interval.");
+  if (self->model.fractional)
+    puts("A running total of fractional order can fall, so a sharp cut may give negative counts.");
 }
 
 static void write_days(FILE *file, const study *self, const fdnnuq_pinn_fit *fit) {

@@ -46,7 +46,8 @@ static void describe(study *self) {
     add_orders(self);
 }
 
-/* Testing missed most early infections, so with real data their number is learnt. */
+/* Testing missed most early infections, so with real data their number is learnt. The fractional
+ * model would put it near zero and grow the first wave from its residuals, so there it is fixed. */
 static void set_start(study *self, double infected) {
   const epidemic *model = &self->model;
   int32_t learnt[COMPARTMENTS] = {0};
@@ -57,7 +58,8 @@ static void set_start(study *self, double infected) {
       self->start[model->place[c]] = infected;
       *susceptible -= infected;
     }
-  learnt[model->place[has(model, EXPOSED) ? EXPOSED : SYMPTOMATIC]] = !self->simulated;
+  learnt[model->place[has(model, EXPOSED) ? EXPOSED : SYMPTOMATIC]] =
+      !self->simulated && !model->fractional;
   check(fdnnuq_pinn_set_start(self->pinn, 0, self->start, learnt, NULL));
 }
 
@@ -92,7 +94,7 @@ void study_read(study *self, const char *path, size_t days) {
   for (size_t s = 0; s < NYC_SERIES; s++)
     memcpy(self->daily[s], data.means[s] + 3, (self->days + 1) * sizeof(double));
   nyc_free(&data);
-  set_start(self, self->daily[NYC_CASES][0]);
+  set_start(self, self->model.fractional ? 500 : self->daily[NYC_CASES][0]);
   observe(self);
 }
 

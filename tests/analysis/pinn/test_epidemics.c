@@ -8,7 +8,7 @@
 static fdnnuq_pinn_fit *train(const study *self, const char *options, double most_error) {
   fdnnuq_pinn_fit *fit = NULL;
   assert_ok(fdnnuq_pinn_train(&fit, self->pinn, options, NULL, NULL));
-  for (int afresh = 0; afresh < (self->simulated || !self->model.fractional ? 2 : 1); afresh++) {
+  for (int afresh = 0; afresh < 2; afresh++) {
     double errors[NYC_SERIES];
     fit_errors(self, fit, afresh, errors);
     for (size_t s = 0; s < NYC_SERIES; s++)
