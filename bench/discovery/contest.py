@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import harness
 import numpy as np
 import pysindy
 from problems import Array
 
 import fdnnuq
-import harness
 from fdnnuq.discovery import Equations
 
 SEEDS = range(4 if harness.QUICK else 20)
@@ -54,7 +54,7 @@ def optimisers(truth: Array, rows: int) -> dict[str, Callable[[], Any]]:
 
 
 def _bag(inner: Callable[[], Any], rows: int) -> Any:
-    np.random.seed(0)  # noqa: NPY002
+    np.random.seed(0)
     return pysindy.EnsembleOptimizer(inner(), bagging=True, n_subset=max(rows // 4, 30))
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import contest
+import harness
 import numpy as np
 import problems
 from problems import Array
 
-import harness
 from fdnnuq import discovery
 
 

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from typing import Any
 
 import contest
+import harness
 import numpy as np
 import problems
 import pysindy
 from problems import Array
 
-import harness
 from fdnnuq import discovery
 
 Regression = tuple[Array, Array]
 
 
 def weak_form(times: Array, degree: int, share: float, states: Array) -> Regression:
-    np.random.seed(0)  # noqa: NPY002
+    np.random.seed(0)
     library = pysindy.WeakPDELibrary(
         function_library=pysindy.PolynomialLibrary(degree),
         spatiotemporal_grid=times,
@@ -80,7 +80,7 @@ def burgers(noise: float, outliers: float) -> None:
     terms = discovery.Terms(["u"], axes=1, degree=2, order=3, constant=False)
 
     def weak(field: Array) -> Regression:
-        np.random.seed(0)  # noqa: NPY002
+        np.random.seed(0)
         library = pysindy.WeakPDELibrary(
             function_library=pysindy.PolynomialLibrary(2, include_bias=False),
             derivative_order=3,
