@@ -1,5 +1,6 @@
 #include "record.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,18 @@ static bool is_taken(const record *self, const char *name) {
   return taken || (self->series && strcasecmp(name, self->series) == 0);
 }
 
+/* A column of remarks has no cell that starts like a number. */
+static bool has_numbers(const table *source, const char *name) {
+  const char **texts = table_texts(source, name);
+  bool found = false;
+  for (size_t i = 0; i < table_rows(source) && !found; i++)
+    found = isdigit((unsigned char)texts[i][strspn(texts[i], "+-.,")]);
+  free(texts);
+  if (!found)
+    printf("the column '%s' has no numbers, and is left out\n", name);
+  return found;
+}
+
 /* A column without a name, such as a data frame's index, is never chosen by default. */
 static void choose_columns(record *self, const column_choice *choice) {
   const table *source = self->source;
@@ -58,7 +71,7 @@ static void choose_columns(record *self, const column_choice *choice) {
   add_list(self, choice->states);
   for (size_t j = 0; !choice->states && j < table_columns(source); j++) {
     const char *name = table_name(source, j);
-    if (name[0] && !is_taken(self, name))
+    if (name[0] && !is_taken(self, name) && has_numbers(source, name))
       add_name(self, name, strlen(name));
   }
   self->n_states = self->n_variables - n_inputs;

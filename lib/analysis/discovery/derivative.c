@@ -91,6 +91,11 @@ static size_t move_to(fq_filter *self, size_t i) {
   return first;
 }
 
+const double *fq_filter_weights(fq_filter *self, size_t i) {
+  move_to(self, i);
+  return self->weights;
+}
+
 void fq_filter_apply(fq_filter *self, size_t outer, size_t inner, const double *from, double *to) {
   for (size_t i = 0; i < self->count; i++) {
     size_t first = move_to(self, i);

@@ -139,6 +139,45 @@ static void find_variables(grid *self, size_t time) {
   fq_transpose(library->n_variables, self->points, self->planes, self->variables);
 }
 
+/* The covariance of the noise in two variables at one point. */
+static double noise_covariance(grid *self, size_t first, size_t second) {
+  const fq_partial *pair[2] = {&self->library->partials[first], &self->library->partials[second]};
+  double covariance =
+      pair[0]->field == pair[1]->field ? pow(self->facts[pair[0]->field].noise_sd, 2) : 0;
+  static const double itself[STENCIL] = {[MARGIN] = 1};
+  for (size_t a = 0; a < self->library->n_axes && covariance != 0; a++) {
+    const double *weights[2];
+    if ((pair[0]->orders[a] + pair[1]->orders[a]) % 2)
+      return 0;
+    for (size_t k = 0; k < 2; k++)
+      weights[k] = pair[k]->orders[a]
+                       ? fq_filter_weights(&self->axes[a].filters[pair[k]->orders[a] - 1], MARGIN)
+                       : itself;
+    covariance *= fq_dot(STENCIL, weights[0], weights[1]);
+  }
+  return covariance;
+}
+
+/* Averaging does not cancel the product of two correlated noises, as in u u_xx. So each pair of a
+ * monomial's factors gives up its covariance, times the other factors. */
+static void remove_bias(grid *self, size_t j) {
+  const fq_library *library = self->library;
+  const fq_term *term = &library->terms[j];
+  double *bias = self->spare;
+  for (size_t second = 1; second < term->degree; second++)
+    for (size_t first = 0; first < second; first++) {
+      double covariance = noise_covariance(self, term->factors[first], term->factors[second]);
+      if (covariance == 0)
+        continue;
+      fq_fill(self->points, covariance, bias);
+      for (size_t k = 0; k < term->degree; k++)
+        for (size_t i = 0; k != first && k != second && i < self->points; i++)
+          bias[i] *= self->planes[term->factors[k] * self->points + i];
+      for (size_t i = 0; i < self->points; i++)
+        self->values[i * library->count + j] -= bias[i];
+    }
+}
+
 /* Averages `values`, [points][columns], to [places][columns]. They are overwritten. */
 static void average(grid *self, size_t columns, double *result) {
   size_t outer = 1;
@@ -169,6 +208,8 @@ static fdnnuq_status gather_rows(grid *self, fq_integral_form *form) {
   for (size_t i = 0; i < self->time.length; i++) {
     find_variables(self, i);
     FQ_TRY(fq_library_eval(self->library, self->points, self->variables, self->values));
+    for (size_t j = 0; j < form->terms; j++)
+      remove_bias(self, j);
     average(self, form->terms, values + i * form->places * form->terms);
     fq_copy_rows(self->points, form->states, self->variables, n_variables, self->values,
                  form->states);

@@ -108,16 +108,18 @@ static double update_noise(fq_active *active) {
   return fabs(log(ratio));
 }
 
+/* A search with a toll is only the start of another, and need not converge far. */
 static fdnnuq_status iterate(fq_active *active, double toll) {
   FQ_TRY(refresh(active));
   for (size_t round = 0; round < MOST_ROUNDS; round++) {
-    bool changed = apply(active, choose(active, toll));
+    change next = choose(active, toll);
+    bool changed = (toll == 0 || next.gain > 0.02) && apply(active, next);
     if (changed)
       FQ_TRY(refresh(active));
     double moved = update_noise(active);
     if (moved > 0)
       FQ_TRY(refresh(active));
-    if (!changed && moved < 1e-6)
+    if (!changed && moved < (toll > 0 ? 0.02 : 1e-6))
       break;
     if (active->count > 32)
       FQ_TRY(fq_progress_poll(active->progress));

@@ -6,7 +6,7 @@
 #include "numerics/linalg.h"
 #include <math.h>
 
-enum { MOST_JUDGES = 1024, MOST_REFITS = 10, CONCENTRATIONS = 3, MOST_SUBSETS = 1000000 };
+enum { MOST_JUDGES = 256, MOST_REFITS = 10, CONCENTRATIONS = 3, MOST_SUBSETS = 1000000 };
 
 /* Rows further than this many robust sds from a fit are outliers. */
 static const double cutoff = 4;

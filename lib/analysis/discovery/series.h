@@ -39,6 +39,9 @@ typedef struct fq_filter {
 fdnnuq_status fq_filter_create(fq_filter *filter, size_t count, const double *times, size_t window,
                                size_t degree, size_t order, fq_arena *arena);
 
+/* The weights [window] at point i, until the filter is next used. */
+const double *fq_filter_weights(fq_filter *filter, size_t i);
+
 /* Along the middle axis of [outer][count][inner]. The arrays do not overlap. */
 void fq_filter_apply(fq_filter *filter, size_t outer, size_t inner, const double *from, double *to);
 

@@ -24,6 +24,15 @@ static double solitons(double t, double x) {
          pow(3 * cosh(x - 28 * t) + cosh(3 * x - 36 * t), 2);
 }
 
+static double error_in_values(double spacing, const known_term *truth) {
+  FQ_OWNED fdnnuq_terms *terms = NULL;
+  FQ_OWNED fdnnuq_equations *found = NULL;
+  assert_ok(fdnnuq_terms_create_spatial(&terms, 1, (const char *[]){"u"}, 1, "degree=2 order=3"));
+  assert_true(fdnnuq_discover_pde(&found, terms, TIMES, times, (size_t[]){POINTS}, &spacing, values,
+                                  NULL, NULL, NULL) >= 0);
+  return relative_error(found, terms, truth);
+}
+
 static double error_of(field_fn field, const known_term *truth, double noise, double spikes,
                        uint64_t seed) {
   double spacing = 10.0 / POINTS;
@@ -32,12 +41,7 @@ static double error_of(field_fn field, const known_term *truth, double noise, do
     for (size_t j = 0; j < POINTS; j++)
       values[i * POINTS + j] = field(times[i], j * spacing - 5);
   spoil(TIMES * POINTS, 1, values, noise, spikes, seed);
-  FQ_OWNED fdnnuq_terms *terms = NULL;
-  FQ_OWNED fdnnuq_equations *found = NULL;
-  assert_ok(fdnnuq_terms_create_spatial(&terms, 1, (const char *[]){"u"}, 1, "degree=2 order=3"));
-  assert_true(fdnnuq_discover_pde(&found, terms, TIMES, times, (size_t[]){POINTS}, &spacing, values,
-                                  NULL, NULL, NULL) >= 0);
-  return relative_error(found, terms, truth);
+  return error_in_values(spacing, truth);
 }
 
 static void burgers_equation_is_found(void **state) {
@@ -55,6 +59,25 @@ static void a_third_derivative_is_found(void **state) {
   const known_term truth[] = {{0, "u*u_x", -0.6}, {0, "u_xxx", -0.1}, {0}};
   assert_near(error_of(solitons, truth, 0, 0, 0), 0, 0.002);
   assert_near(error_of(solitons, truth, 0.02, 0, 0), 0, 0.02);
+}
+
+/* u_t = 0.05 u u_xx by explicit steps, where noise in u and in u_xx is strongly correlated. */
+static void correlated_noise_does_not_bias_products(void **state) {
+  (void)state;
+  double spacing = 2 * M_PI / POINTS, u[POINTS], last[POINTS];
+  space_evenly(TIMES, 0, 4, times);
+  for (size_t j = 0; j < POINTS; j++)
+    u[j] = 1 + 0.5 * sin(2 * j * spacing) + 0.3 * cos(3 * j * spacing);
+  for (size_t step = 0; step < TIMES * 50; step++) {
+    if (step % 50 == 0)
+      memcpy(values + step / 50 * POINTS, u, sizeof u);
+    memcpy(last, u, sizeof u);
+    for (size_t j = 0; j < POINTS; j++)
+      u[j] += 0.001 * 0.05 * last[j] / (spacing * spacing) *
+              (last[(j + 1) % POINTS] - 2 * last[j] + last[(j + POINTS - 1) % POINTS]);
+  }
+  spoil(TIMES * POINTS, 1, values, 0.02, 0, 0);
+  assert_near(error_in_values(spacing, (known_term[]){{0, "u*u_xx", 0.05}, {0}}), 0, 0.02);
 }
 
 /* u_t = -0.5 u_x + 0.2 u_yy and v_t = 0.3 v_y - 0.4 v, as sums of waves. */
@@ -136,4 +159,5 @@ static void bad_grids_are_refused(void **state) {
 }
 
 TEST_MAIN(TEST(burgers_equation_is_found), TEST(a_third_derivative_is_found),
-          TEST(two_fields_on_two_axes), TEST(three_axes), TEST(bad_grids_are_refused))
+          TEST(two_fields_on_two_axes), TEST(correlated_noise_does_not_bias_products),
+          TEST(three_axes), TEST(bad_grids_are_refused))
