@@ -20,7 +20,8 @@ from fdnnuq.analysis import Sobol
 
 def ishigami_indices() -> Array:
     first, second, joint = (1 + np.pi**4 / 50) ** 2 / 2, 49 / 8, np.pi**8 * 8 / 22500
-    return np.array([[first, second, 0], [first + joint, second, joint]]) / (first + second + joint)
+    parts = [[first, second, 0], [first + joint, second, joint]]
+    return np.array(parts) / float(first + second + joint)
 
 
 def g_indices() -> Array:

@@ -134,7 +134,8 @@ fdnnuq_status fq_explicit_step(fq_stepper *self, double stop) {
   self->restarted = false;
   if (self->step == 0)
     self->step = first_step(self, stop - self->t);
-  for (double growth = 10;; growth = 1) {
+  for (bool retried = false;; retried = true) {
+    double growth = retried ? 1 : 10;
     double wanted = self->step < self->settings->max_step ? self->step : self->settings->max_step;
     if (wanted <= 4 * DBL_EPSILON * fabs(self->t) + DBL_MIN)
       return fq_stepper_give_up(self, stop);

@@ -46,8 +46,10 @@ void fq_history_set_order(fq_history *self, size_t state, double order) {
   double power = (1 - order) * SPACING / tgamma(order) * pow(self->slowest, order);
   double growth = expm1(order * SPACING);
   weights[0] = power / growth; /* all the rates too slow to matter, as a geometric series */
-  for (size_t q = 1; q < self->modes; q++, power *= 1 + growth)
+  for (size_t q = 1; q < self->modes; q++) {
     weights[q] = power * self->shapes[q];
+    power *= 1 + growth;
+  }
 }
 
 double fq_history_sum(const fq_history *self, size_t state) {

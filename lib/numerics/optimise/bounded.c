@@ -120,7 +120,7 @@ static fdnnuq_status iterate(descent *self, double *u, double *value, fq_bounded
   double enough = plan->tolerance * unit;
   if (find_step(self, self->damping) <= enough)
     self->damping = fmax(1e-4 * self->damping, 1e-13);
-  for (double growth = 2;; self->damping *= growth, growth *= 2) {
+  for (int failures = 1;; failures++) {
     double predicted = find_step(self, self->damping);
     if (!(predicted > enough) || step_is_under(self, u, 1e-11))
       break;
@@ -134,6 +134,7 @@ static fdnnuq_status iterate(descent *self, double *u, double *value, fq_bounded
       *value = reached;
       return FDNNUQ_OK;
     }
+    self->damping = ldexp(self->damping, failures);
   }
   bool settled = find_step(self, 1e-2) <= fmax(1e-4 * unit, enough) || step_is_under(self, u, 1e-5);
   *end = settled ? FQ_BOUNDED_CONVERGED : FQ_BOUNDED_STALLED;

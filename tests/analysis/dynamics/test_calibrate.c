@@ -161,6 +161,26 @@ static void what_did_not_finish_says_so(void **state) {
   fdnnuq_release(problem);
 }
 
+static int32_t counted_decays(void *calls, const double *x, double *y) {
+  ++*(size_t *)calls;
+  return decays(NULL, x, y);
+}
+
+static void a_journal_resumes_a_calibration(void **state) {
+  size_t calls = 0;
+  fdnnuq_problem *problem = make_problem(counted_decays, &calls, 4, decay_bounds, line_data, 1);
+  char options[600];
+  snprintf(options, sizeof options, "journal='%s'", scratch_path("fit.journal"));
+  fdnnuq_calibration *first = calibrated(fdnnuq_retain(problem), options);
+  assert_true(calls > 50 && calls <= stat_of(first, "solves"));
+  calls = 0;
+  fdnnuq_calibration *again = calibrated(problem, options);
+  assert_true(calls <= 1);
+  assert_memory_equal(best_of(first), best_of(again), 4 * sizeof(double));
+  fdnnuq_release(first);
+  fdnnuq_release(again);
+}
+
 static int32_t relax(void *user, double t, const double *u, const double *p, double *rate) {
   rate[0] = -p[0] * u[0];
   return 0;
@@ -207,4 +227,5 @@ TEST_MAIN(TEST(a_line_fits_whatever_the_weights_and_the_prior),
           TEST(a_bound_is_reached_and_never_crossed),
           TEST(exact_data_give_back_the_truth_also_from_a_solver_that_rounds),
           TEST(more_starts_escape_a_local_minimum), TEST(other_likelihoods_are_maximised),
-          TEST(what_did_not_finish_says_so), TEST(a_fractional_order_is_recovered))
+          TEST(a_journal_resumes_a_calibration), TEST(what_did_not_finish_says_so),
+          TEST(a_fractional_order_is_recovered))

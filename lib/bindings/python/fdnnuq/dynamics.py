@@ -30,7 +30,7 @@ def _rate_callback(rate: Rate, n: int, n_parameters: int) -> Callback:
     # A solver goes round a few buffers, so each is wrapped once.
     state = functools.lru_cache(64)(lambda address: view(address, n))
     parameters = functools.lru_cache(64)(lambda address: view(address, n_parameters))
-    pack = struct.Struct(f"{n}d").pack_into
+    pack: Any = struct.Struct(f"{n}d").pack_into
 
     def body(t: float, u: int, p: int, out: int) -> None:
         result: Any = rate(t, state(u).copy(), parameters(p).copy())
