@@ -85,30 +85,34 @@ void write_cohort(const cohort *self, FILE *file) {
     }
 }
 
-/* The direction is that of the changes within subjects, and the ends are those of the visits that
- * are fitted, so that no last visit leaks in. */
+static int ascending(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The direction is that of the changes within subjects. The ends are the 5% and 95% points of the
+ * visits that are fitted, so that neither an outlier nor a last visit moves them. */
 static void rescale(cohort *self, size_t m) {
-  double least = INFINITY;
-  double most = -INFINITY;
+  double *values = allocate(self->n_visits, sizeof *values);
+  size_t count = 0;
   double rise = 0;
   for (const subject *person = self->subjects; person < self->subjects + self->n_subjects;
        person++) {
-    double before = NAN;
-    for (size_t k = person->first; k < person->first + visits_to_fit(person); k++) {
-      double value = self->markers[k][m];
-      least = fmin(least, value);
-      most = fmax(most, value);
-      rise += isnan(value - before) ? 0 : value - before;
-      before = isnan(value) ? before : value;
-    }
+    size_t first = count;
+    for (size_t k = person->first; k < person->first + visits_to_fit(person); k++)
+      if (!isnan(self->markers[k][m]))
+        values[count++] = self->markers[k][m];
+    rise += count > first ? values[count - 1] - values[first] : 0;
   }
-  if (!(most > least))
-    fail("%s needs at least two different values", marker_names[m]);
-  if (rise >= 0 && least > -0.5 && most < 3)
+  qsort(values, count, sizeof *values, ascending);
+  double low = values[count / 20];
+  double high = count ? values[count - 1 - count / 20] : low;
+  free(values);
+  if (!(high > low))
+    fail("%s is missing, or the same, at nearly every visit", marker_names[m]);
+  if (rise >= 0 && low > -0.5 && high < 3)
     return;
-  /* The healthiest value goes a little above 0, since accuracy is relative. */
-  double span = rise >= 0 ? most - least : least - most;
-  double healthy = (rise >= 0 ? least : most) - 0.05 * span;
+  double healthy = rise >= 0 ? low : high;
+  double span = rise >= 0 ? high - low : low - high;
   printf("%s is rescaled, so that %.4g is 0 (healthy) and %.4g is 1.\n", marker_names[m], healthy,
          healthy + span);
   for (size_t k = 0; k < self->n_visits; k++)

@@ -86,14 +86,14 @@ static void a_cohort_is_sorted_and_put_on_a_rising_scale(void **state) {
                                     "c;60;;1;1;1\nd;60;200;1;1;1\ne;60;200;1;1;1\n"));
   assert_int_equal(people.n_subjects, 5);
   assert_true(people.subjects[1].visits == 2 && people.ages[2] == 71.5);
-  assert_near(people.markers[1][AMYLOID], 0.05, 1e-15);
-  assert_near(people.markers[2][AMYLOID], 1.05, 1e-15);
+  assert_near(people.markers[1][AMYLOID], 0, 1e-15);
+  assert_near(people.markers[2][AMYLOID], 1, 1e-15);
   assert_true(isnan(people.markers[1][TAU]) && people.markers[0][TAU] == 0.25);
   char text[1000];
   FILE *file = fmemopen(text, sizeof text, "w");
   write_cohort(&people, file);
   fclose(file);
-  assert_non_null(strstr(text, "\n'=a,60,0.55,0.25,1,1\n"));
+  assert_non_null(strstr(text, "\n'=a,60,0.5,0.25,1,1\n"));
   free_cohort(&people);
 }
 
