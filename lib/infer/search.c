@@ -4,7 +4,7 @@
 #include "surrogate/pod.h"
 #include <math.h>
 
-enum { MOST_MINIMA = 64, MOST_MODES = 24, MOST_LEADING = 24 };
+enum { MOST_MINIMA = 96, MOST_MODES = 48, MOST_LEADING = 24 };
 
 typedef struct {
   fq_arena *arena;
@@ -12,7 +12,7 @@ typedef struct {
   fq_descents descents;
   size_t count; /* local minima, poor ones too */
   fq_mode minima[MOST_MINIMA];
-  size_t started;
+  size_t started, scattered; /* descents, and the solves that were made before any */
   bool overflowed, cut_short;
   double *work;
 } search;
@@ -177,6 +177,19 @@ static bool best_in_doubt(search *s) {
   return s->count > 1 && (best->hits < 2 || misfits);
 }
 
+/* By Good and Turing, the modes that only one start found stand for as many that none did. This is
+ * their share of the mass. */
+static double unseen_mass(search *s) {
+  double total = 0;
+  double seen_once = 0;
+  for (const fq_mode *mode = s->minima; mode < s->minima + s->count; mode++) {
+    double weight = exp(mode->log_mass - heaviest(s)->log_mass);
+    total += weight;
+    seen_once += mode->hits == 1 && mode->converged ? weight : 0;
+  }
+  return modes_that_matter(s) > 2 ? seen_once / total : 0;
+}
+
 /* More modes call for more starts, since they show that basins can be small. */
 static size_t starts_wanted(search *s, size_t promising) {
   size_t n_model = problem_of(s)->prior->n_model;
@@ -185,7 +198,16 @@ static size_t starts_wanted(search *s, size_t promising) {
   size_t base = (n_model <= 12 ? 12 : 8) / (s->plan->thrifty ? 2 : 1);
   size_t modes = modes_that_matter(s);
   size_t wanted = fq_max(base, promising) + (modes > 1 ? 10 * modes : 0);
+  /* Where descents are cheap, as on a linear model, they go on. */
+  bool cheap = !s->plan->thrifty && s->started < 128 && fq_truth_spent(s->descents.truth) - s->scattered < 32 * fq_min(n_model, 8);
+  if (cheap || unseen_mass(s) > 0.02)
+    wanted = fq_max(wanted, s->started + 6);
   return best_in_doubt(s) ? fq_max(wanted, 3 * base) : wanted;
+}
+
+static bool is_tired(search *s) {
+  size_t effort = (s->plan->thrifty ? 400 : 1200) + 4 * fq_jacobian_cost(&s->descents, false);
+  return s->plan->starts == FQ_AUTO && fq_truth_spent(s->descents.truth) - s->scattered > effort * fq_min(modes_that_matter(s), 4);
 }
 
 static fdnnuq_status descend_in_waves(search *s, size_t count, const size_t *starts,
@@ -197,14 +219,10 @@ static fdnnuq_status descend_in_waves(search *s, size_t count, const size_t *sta
                                    : n_model <= 12 ? 6
                                                    : 2,
                                    ((size_t)1 << 23) / (n_model * problem->model->n_out)));
-  size_t effort = (s->plan->thrifty ? 400 : 1200) + 4 * fq_jacobian_cost(&s->descents, false);
-  size_t first = fq_truth_spent(truth);
   for (size_t next = 0; next < count;) {
     size_t spent = fq_truth_spent(truth);
     size_t wanted = s->count ? starts_wanted(s, promising) : s->started + 1;
-    bool tired =
-        s->plan->starts == FQ_AUTO && spent - first > effort * fq_min(modes_that_matter(s), 3);
-    if (s->count > 0 && (s->started >= wanted || tired || spent >= ceiling))
+    if (s->count > 0 && (s->started >= wanted || is_tired(s) || spent >= ceiling))
       break;
     size_t wave = fq_min(fq_min(widest, wanted - s->started), count - next);
     /* Without one mode there is no answer, so the first descent may take more of the budget. */
@@ -260,7 +278,6 @@ static fdnnuq_status gather(search *s, fq_modes *out) {
   *out = (fq_modes){.each = FQ_NEW(s->arena, fq_mode, MOST_MODES), .starts = s->started};
   FQ_TRY(fq_arena_status(s->arena));
   double total = 0;
-  double seen_once = 0;
   for (size_t k = 0; k < s->count && lightness[order[k]] <= s->plan->margin; k++) {
     const fq_mode *mode = &s->minima[order[k]];
     s->overflowed |= k >= MOST_MODES && lightness[order[k]] < 4;
@@ -269,14 +286,13 @@ static fdnnuq_status gather(search *s, fq_modes *out) {
     out->each[out->count++] = *mode;
     parts[k] = fq_gaussian_trim(mode->laplace);
     total += weights[k] = exp(-lightness[order[k]]);
-    seen_once += mode->hits == 1 && mode->converged ? weights[k] : 0;
+    
   }
   fq_scale(out->count, 1 / total, weights);
   out->mixture = (fq_mixture){out->count, parts, weights};
-  /* By Good and Turing, the modes that only one start found stand for as many that none did. */
   if (s->overflowed)
-    out->doubt = "there are more modes than the 24 that a run can keep";
-  else if (modes_that_matter(s) > 2 && seen_once > 0.25 * total)
+    out->doubt = "there are more modes than the 48 that a run can keep";
+  else if (unseen_mass(s) > 0.05)
     out->doubt = "new modes kept appearing when the search ended; raise the option starts";
   return find_idle_parameters(s, out);
 }
@@ -304,11 +320,12 @@ fdnnuq_status fq_search(fq_arena *arena, fq_truth *truth, const fq_search_plan *
   size_t count;
   size_t promising;
   FQ_TRY(fq_scatter(arena, truth, &random, points, &starts, &count, &promising));
+  s->scattered = fq_truth_spent(truth);
   FQ_TRY(find_leading_outputs(s, count, starts));
   FQ_TRY(descend_in_waves(s, count, starts, promising, ceiling));
   /* Go on from new points if these have all been used. */
   for (size_t before = 0; s->started < starts_wanted(s, promising) &&
-                          s->started >= before + count / 2 + 1 &&
+                          s->started > before && !is_tired(s) &&
                           fq_truth_spent(truth) + points < ceiling;) {
     before = s->started;
     FQ_TRY(fq_scatter(arena, truth, &random, points, &starts, &count, &promising));
