@@ -26,7 +26,7 @@ published published_thermal_fin(bool black_box, bool sharp, size_t modes);
 void published_free(published *p);
 
 /* The paper's surrogate and its training, as options of fdnnuq_surrogate_train. */
-#define PAPER_RECIPE "training=bfgs last_layer=plain activation=smooth_relu width=15"
+#define PAPER_RECIPE "training=bfgs last_layer=plain activation=smooth_relu width=15 gamma=0.5"
 
 double stat_of(const fdnnuq_posterior *posterior, const char *key);
 

@@ -5,8 +5,6 @@
 #include "numerics/linalg.h"
 #include "numerics/special.h"
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { LEVELS = 3, MOST_AUDITS = 3, LEAST_POINTS = 6 };
 
@@ -232,9 +230,6 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   double margin = (0.25 - fq_normal_quantile(risk)) * c.error;
   double seen = fmax(c.distance + margin, 1.5 * shift) + 0.5 / (double)count;
   *bound = fmin(fmax(seen, 1 - pow(risk, 1 / (double)c.plain)), 1);
-  if (getenv("FQ_TRACE"))
-    fprintf(stderr, " audit n %zu e %.4f se %.4f shift %.4f bound %.4f\n", count, c.distance,
-            c.error, shift, *bound);
   return FDNNUQ_OK;
 }
 
@@ -250,7 +245,8 @@ static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
       return FDNNUQ_OK;
     FQ_OWNED fq_emulator *retrained = NULL;
     FQ_TRY(audit(run, count, risks[k], bound, &retrained));
-    bool hopeless = !run->settings.refine || (k > 0 && *bound > 5 * tolerance);
+    bool hopeless =
+        !run->settings.refine || fmin(k > 0 ? *bound : run->rejection, *bound) > 4 * tolerance;
     if (*bound <= tolerance || hopeless || k + 1 == MOST_AUDITS ||
         fq_door_remaining(run->truth.door) < points_needed(tolerance, risks[k + 1]))
       break;

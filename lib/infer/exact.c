@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "numerics/linalg.h"
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { MOST_RETRIES = 3, FIRST_CHECK = 96, MOST_KEPT = 1500 };
 
@@ -73,9 +71,6 @@ static fdnnuq_status has_light_tails(const guard *g, bool *light) {
   bool outlying = largest - median > scatter * (1 + sqrt(2 * log((double)count)));
   /* Pareto's k ignores scale, and overlooks a lone weight that carries much of the total. */
   *light = outlying && ((shape > 0.7 && total < 100) || (ratio > 15 && total < 40));
-  if (getenv("FQ_TRACE"))
-    fprintf(stderr, "   guard n %zu acc %.2f ratio %.1f k %.2f sc %.2f\n", g->count,
-            acceptance(g->sampler->chains), ratio, shape, scatter);
   return FDNNUQ_OK;
 }
 
@@ -248,9 +243,6 @@ fdnnuq_status fq_run_exact(fq_run *run) {
     if (found == SOUND)
       return FDNNUQ_OK;
     run->stage = FQ_STAGE_DISCARDED;
-    if (getenv("FQ_TRACE"))
-      fprintf(stderr, " discard %d acc %.2f spent %zu\n", found, accepted,
-              fq_truth_spent(&run->truth));
     if (cautious ||
         (accepted < 0.1 && (retries > 0 || !run->settings.refine || run->rejection > 0.8)))
       return fall_back(run, accepted);

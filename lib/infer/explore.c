@@ -5,8 +5,6 @@
 #include "mcmc/tiles.h"
 #include "numerics/linalg.h"
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { EXPLORERS = 8 };
 
@@ -97,10 +95,6 @@ static fdnnuq_status explore(fq_run *run, const fq_recipe *recipe, double power,
   FQ_TRY(fq_warm_up(&run->arena, chains, &plan, &reference, &out->trace));
   if (!on_prior)
     run->reference = reference;
-  if (getenv("FQ_TRACE"))
-    fprintf(stderr, "   explore %.2f %s tau %.1f cost %.1f ess %.0f jump %.2f tiles %zu\n", power,
-            recipe->kernel->name, out->trace.tau, out->trace.cost, out->trace.least_ess,
-            chains->weights[FQ_MOVE_JUMP], out->tiles ? out->tiles->count : 0);
   return FDNNUQ_OK;
 }
 

@@ -5,8 +5,8 @@
 #include "numerics/linalg.h"
 #include <math.h>
 
-/* Searches on the coarse model, and then solves once at each mode that it has. */
-static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan) {
+/* Searches on the coarse model, so that the true one need only descend from its modes. */
+static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan, fq_modes *modes) {
   fdnnuq_problem coarse = *run->problem;
   coarse.model = run->problem->coarse;
   fq_door_settings settings;
@@ -14,27 +14,13 @@ static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan) {
   fq_truth rough = {.problem = &coarse};
   FQ_TRY(fq_door_open(&rough.door, coarse.model, &settings, 0, NULL));
   /* Its errors may weigh the modes quite wrongly. */
-  plan.margin *= 4;
+  plan.margin *= 10;
   plan.thrifty = false;
-  fdnnuq_status status = fq_search(&run->arena, &rough, &plan, &run->modes);
+  fdnnuq_status status = fq_search(&run->arena, &rough, &plan, modes);
   run->base_runs += fq_truth_spent(&rough);
   fq_door_close(rough.door);
   fq_arena_free(&rough.arena);
-  if (status != FDNNUQ_OK)
-    return FQ_FAIL(status, "in the coarse model: %s", fdnnuq_last_error());
-  FQ_TRY(fq_solve_starts(&run->truth));
-  for (fq_mode *mode = run->modes.each; mode < run->modes.each + run->modes.count; mode++) {
-    double misfit;
-    FQ_TRY(fq_truth_solve_and_keep(&run->truth, 1, mode->at.z, &misfit, false));
-    if (!isfinite(misfit))
-      return fq_search(&run->arena, &run->truth, &plan, &run->modes);
-    fq_copy(run->problem->model->n_out, run->truth.archive[run->truth.count - 1].y, mode->at.y);
-    mode->potential += misfit - mode->at.misfit;
-    mode->log_mass -= misfit - mode->at.misfit;
-    mode->at.misfit = misfit;
-  }
-  run->modes.no_effect = NULL;
-  return FDNNUQ_OK;
+  return status == FDNNUQ_OK ? status : FQ_FAIL(status, "in the coarse model: %s", fdnnuq_last_error());
 }
 
 fdnnuq_status fq_run_locate(fq_run *run) {
@@ -46,10 +32,12 @@ fdnnuq_status fq_run_locate(fq_run *run) {
                          .margin = 12};
   FQ_TRY(fq_run_enter(run, FQ_STAGE_SEARCH));
   FQ_TRY(fq_truth_import(&run->truth));
-  if (run->problem->coarse && settings->method != FQ_METHOD_FULL && settings->refine)
-    FQ_TRY(search_coarse(run, plan));
-  else
-    FQ_TRY(fq_search(&run->arena, &run->truth, &plan, &run->modes));
+  fq_modes coarse;
+  if (run->problem->coarse && settings->method != FQ_METHOD_FULL) {
+    FQ_TRY(search_coarse(run, plan, &coarse));
+    plan.guide = &coarse;
+  }
+  FQ_TRY(fq_search(&run->arena, &run->truth, &plan, &run->modes));
   run->reference = run->modes.mixture;
   fq_run_stat(run, "modes", (double)run->modes.count);
   if (run->modes.doubt)

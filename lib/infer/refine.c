@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "numerics/linalg.h"
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { MOST_ROUNDS = 40, PATIENCE = 3, MOST_WIDTH = 48 };
 
@@ -190,9 +188,6 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
               100 * (1 - now.rejection),
               (double)fq_truth_spent(&run->truth) +
                   (run->uncorrected ? (double)reserve : fq_sampling_cost(run, now.rejection)));
-    if (getenv("FQ_TRACE"))
-      fprintf(stderr, " round %zu spent %zu batch %zu rejection %.3f hidden %.3f\n", run->rounds,
-              fq_truth_spent(&run->truth), batch, now.rejection, now.hidden);
     /* Going by 1,000 effective draws, whatever the target, lets a longer run continue this one. A
      * round that adds a third to the rows takes perhaps a quarter off the rejections. */
     double saving = 2300 * now.rejection / fmax(1 - now.rejection, 0.01) / 4;
@@ -203,7 +198,8 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
     /* Scores are noisy, so stalling is believed only once refinement has cost what it might save.
      */
     bool tried = (double)count_designed(run) > fmin(saving, 1000) || now.rejection > 0.93;
-    if (good || (tried && idle >= PATIENCE + (batch < 60 ? 3 : 0)))
+    bool full = count_designed(run) > FQ_MOST_ROWS * run->modes.count;
+    if (good || full || (tried && idle >= PATIENCE + (batch < 60 ? 3 : 0)))
       break;
   }
   fq_run_stat(run, "rounds", (double)run->rounds);

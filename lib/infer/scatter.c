@@ -70,7 +70,7 @@ static size_t stand_in(const fq_truth *truth, const selection *chosen, const dou
   return nearest;
 }
 
-static fdnnuq_status solve_spread(fq_truth *truth, fdnnuq_random *random, size_t points,
+static fdnnuq_status solve_spread(fq_truth *truth, fdnnuq_random *random, size_t points, bool reuse,
                                   selection *chosen) {
   const fdnnuq_prior *prior = truth->problem->prior;
   size_t dim = prior->dim;
@@ -89,7 +89,7 @@ static fdnnuq_status solve_spread(fq_truth *truth, fdnnuq_random *random, size_t
   double reach = 2 * (double)prior->n_model * pow((double)points, -2 / (double)prior->n_model);
   size_t unsolved = 0;
   for (size_t k = 0; k < points; k++) {
-    size_t stored = stand_in(truth, chosen, z + k * dim, reach);
+    size_t stored = reuse ? stand_in(truth, chosen, z + k * dim, reach) : SIZE_MAX;
     if (stored != SIZE_MAX)
       chosen->places[chosen->count++] = stored;
     else
@@ -176,12 +176,9 @@ static fdnnuq_status arrange(const fq_truth *truth, size_t given, selection *cho
   return FDNNUQ_OK;
 }
 
-fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random, size_t points,
-                         size_t **starts, size_t *count, size_t *promising) {
+/* The user's starts, and then the best of the imported runs. */
+static fdnnuq_status choose_known(fq_truth *truth, size_t given, selection *chosen) {
   const fdnnuq_problem *problem = truth->problem;
-  size_t given = fq_min(problem->n_starts, 256);
-  selection chosen = {0, FQ_NEW(arena, size_t, given + 2 * points + 1)};
-  FQ_TRY(fq_arena_status(arena));
   size_t best = SIZE_MAX;
   double lowest = INFINITY;
   for (size_t i = 0; i < truth->count; i++) {
@@ -191,22 +188,30 @@ fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random
     lowest = fmin(lowest, potential);
   }
   FQ_TRY(fq_solve_starts(truth));
-  while (chosen.count < given) {
-    chosen.places[chosen.count] = truth->count - problem->n_starts + chosen.count;
-    chosen.count++;
-  }
+  for (size_t k = 0; k < given; k++)
+    chosen->places[chosen->count++] = truth->count - problem->n_starts + k;
   if (best != SIZE_MAX)
-    chosen.places[chosen.count++] = best;
+    chosen->places[chosen->count++] = best;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random, size_t points, bool again,
+                         size_t **starts, size_t *count, size_t *promising) {
+  size_t given = again ? 0 : fq_min(truth->problem->n_starts, 256);
+  selection chosen = {0, FQ_NEW(arena, size_t, given + 2 * points + 1)};
+  FQ_TRY(fq_arena_status(arena));
+  if (!again)
+    FQ_TRY(choose_known(truth, given, &chosen));
   size_t tried = 0;
   do {
     size_t batch = fq_min(points, fq_door_remaining(truth->door));
     if (batch == 0)
       break;
-    FQ_TRY(solve_spread(truth, random, batch, &chosen));
+    FQ_TRY(solve_spread(truth, random, batch, !again && tried == 0, &chosen));
     drop_failures(truth, &chosen);
     tried += batch;
   } while (chosen.count < points / 4 && tried < MOST_HOPELESS);
-  if (chosen.count == 0)
+  if (chosen.count == 0 && !again)
     return explain_hopeless(truth, tried);
   *starts = chosen.places;
   *count = chosen.count;

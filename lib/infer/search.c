@@ -32,6 +32,13 @@ static bool matters(search *s, const fq_mode *mode, double margin) {
   return mode->log_mass >= heaviest(s)->log_mass - margin;
 }
 
+static size_t modes_that_matter(search *s) {
+  size_t count = 0;
+  for (size_t k = 0; k < s->count; k++)
+    count += matters(s, &s->minima[k], 7);
+  return count;
+}
+
 /* Whether the straight way from a descent's end to a minimum crosses no ridge. */
 static fdnnuq_status joined(search *s, const fq_descent *descent, const fq_mode *mode, bool *out) {
   static const double stations[] = {0.5, 0.2, 0.8};
@@ -79,12 +86,14 @@ static fdnnuq_status record_minimum(search *s, const fq_descent *descent) {
     mode = &s->minima[s->count++];
     mode->potential = INFINITY;
     fq_linear_allocate(s->arena, problem, &mode->at);
+    mode->steps = fq_vector(s->arena, problem->prior->n_model);
     FQ_TRY(fq_arena_status(s->arena));
   }
   mode->hits++;
   if (descent->energy >= mode->potential)
     return FDNNUQ_OK;
   fq_linear_copy(problem, &descent->at, &mode->at);
+  fq_copy(problem->prior->n_model, descent->steps, mode->steps);
   FQ_TRY(fq_linear_laplace(s->arena, problem, &mode->at, &mode->laplace));
   mode->potential = descent->energy;
   mode->log_mass = mode->laplace.log_volume - mode->potential;
@@ -114,19 +123,37 @@ static fdnnuq_status review(void *context, fq_descent *descent) {
 }
 
 /* Each start first tries the Jacobian of the nearest mode. Where the model is mild that leads to
- * the mode in a few solves, however many parameters there are. */
+ * the mode in a few solves, however many parameters there are. But it can hop over a ridge into a
+ * known basin, so it is given up once there are several. */
 static fdnnuq_status descend_from(search *s, size_t count, const size_t *starts) {
   FQ_SCRATCH(scratch);
   fq_descent *descents = FQ_NEW(&scratch, fq_descent, count);
   FQ_TRY(fq_arena_status(&scratch));
   for (size_t k = 0; k < count; k++) {
     const fq_solve *from = &s->descents.truth->archive[starts[k]];
-    const fq_mode *mode = nearest(s, from->z, s->plan->margin);
+    const fq_mode *mode = modes_that_matter(s) > 1 ? NULL : nearest(s, from->z, s->plan->margin);
     FQ_TRY(fq_descent_start(&scratch, &s->descents, from, mode ? mode->at.jacobian : NULL,
                             &descents[k]));
   }
   s->started += count;
   return fq_descend(&s->descents, count, descents);
+}
+
+static fdnnuq_status follow_guide(search *s) {
+  const fq_modes *guide = s->plan->guide;
+  fq_truth *truth = s->descents.truth;
+  FQ_TRY(fq_solve_starts(truth));
+  for (const fq_mode *mode = guide->each; mode < guide->each + guide->count && fq_door_remaining(truth->door) > 0; mode++) {
+    FQ_SCRATCH(scratch);
+    double misfit;
+    fq_descent descent;
+    FQ_TRY(fq_truth_solve_and_keep(truth, 1, mode->at.z, &misfit, false));
+    if (!isfinite(misfit))
+      continue;
+    FQ_TRY(fq_descent_start(&scratch, &s->descents, &truth->archive[truth->count - 1], mode->at.jacobian, &descent));
+    FQ_TRY(fq_descend(&s->descents, 1, &descent));
+  }
+  return FDNNUQ_OK;
 }
 
 /* With an adjoint and many inputs, the scatter's leading outputs give a cheap, rough Jacobian. */
@@ -158,13 +185,6 @@ static fdnnuq_status find_leading_outputs(search *s, size_t count, const size_t 
   s->descents.leading_cotangents = basis;
   s->descents.leading_outputs = outputs;
   return FDNNUQ_OK;
-}
-
-static size_t modes_that_matter(search *s) {
-  size_t count = 0;
-  for (size_t k = 0; k < s->count; k++)
-    count += matters(s, &s->minima[k], 7);
-  return count;
 }
 
 /* With several minima, the best is in doubt if few starts found it or if it does not fit. */
@@ -313,13 +333,21 @@ fdnnuq_status fq_search(fq_arena *arena, fq_truth *truth, const fq_search_plan *
   FQ_TRY(fq_arena_status(arena));
   size_t allowance = (size_t)fmin(plan->share * (double)fq_door_remaining(truth->door), 1e12);
   size_t ceiling = fq_truth_spent(truth) + allowance;
+  s->descents.limit = ceiling;
+  if (plan->guide)
+    FQ_TRY(follow_guide(s));
+  if (s->count > 0) {
+    FQ_TRY(gather(s, out));
+    out->doubt = plan->guide->doubt;
+    return FDNNUQ_OK;
+  }
   size_t points = (prior->n_model <= 12 ? 64 : 32) / (plan->thrifty ? 2 : 1);
   points = fq_max(fq_min(points, allowance / 3), 1);
   fdnnuq_random random = fq_random_stream(plan->seed, "search", 0);
   size_t *starts;
   size_t count;
   size_t promising;
-  FQ_TRY(fq_scatter(arena, truth, &random, points, &starts, &count, &promising));
+  FQ_TRY(fq_scatter(arena, truth, &random, points, false, &starts, &count, &promising));
   s->scattered = fq_truth_spent(truth);
   FQ_TRY(find_leading_outputs(s, count, starts));
   FQ_TRY(descend_in_waves(s, count, starts, promising, ceiling));
@@ -327,9 +355,11 @@ fdnnuq_status fq_search(fq_arena *arena, fq_truth *truth, const fq_search_plan *
   for (size_t before = 0; s->started < starts_wanted(s, promising) &&
                           s->started > before && !is_tired(s) &&
                           fq_truth_spent(truth) + points < ceiling;) {
-    before = s->started;
-    FQ_TRY(fq_scatter(arena, truth, &random, points, &starts, &count, &promising));
-    FQ_TRY(descend_in_waves(s, count, starts, promising, ceiling));
+    size_t *more;
+ size_t n_more;
+ before = s->started;
+    FQ_TRY(fq_scatter(arena, truth, &random, points, true, &more, &n_more, &promising));
+    FQ_TRY(descend_in_waves(s, n_more, more, promising, ceiling));
   }
   if (best_in_doubt(s) && plan->starts == FQ_AUTO) {
     FQ_TRY(

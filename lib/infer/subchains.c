@@ -33,7 +33,7 @@ static size_t choose_length(const fq_run *run, const fq_trace *trace) {
       fmax(3 * trace->cost, fmin(10 * trace->cost, 2000 / (4 + (double)run->problem->prior->dim)));
   if (fq_emulator_is_costly(run->emulator))
     evaluations =
-        run->emulator->base ? fmin(1.5 * trace->cost + 1, 40) : fmin(2.5 * trace->cost + 1, 500);
+        run->emulator->base ? fmin(3 * trace->cost + 8, 100) : fmin(2.5 * trace->cost + 1, 500);
   return (size_t)fmin(fmax(fmin(evaluations, 3000) * trace->tau / trace->cost, 2), 1 << BLOCK_BITS);
 }
 

@@ -4,10 +4,8 @@
 #include "numerics/linalg.h"
 #include "surrogate/pod.h"
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-enum { MOST_ROWS = 2000, FEW_INPUTS = 20, MOST_AFFINE = 400 };
+enum { FEW_INPUTS = 20, MOST_AFFINE = 400 };
 
 /* One expert's training set. Row 0 is its mode. */
 typedef struct {
@@ -21,6 +19,7 @@ typedef struct {
   double *scales;     /* [n_out] */
   double *changes;    /* [rows + n_affine][n_out]: scaled, less the mode's */
   double *jacobian;   /* [n_model][n_out], scaled */
+  double *slope;      /* the same, less the cheap model's */
   double *directions; /* [n_affine][n_model] */
   size_t n_affine;
 } lesson;
@@ -55,7 +54,7 @@ static fdnnuq_status choose_rows(lesson *l, size_t cell) {
   const fq_training *training = l->training;
   const fq_truth *truth = training->truth;
   size_t dim = truth->problem->prior->dim;
-  size_t room = training->previous ? fq_min(truth->count + 1, MOST_ROWS) : 1;
+  size_t room = training->previous ? fq_min(truth->count + 1, FQ_MOST_ROWS) : 1;
   fq_solve *at_mode = FQ_NEW(l->arena, fq_solve, 1);
   double *z = fq_matrix(l->arena, 2, dim);
   l->solves = FQ_NEW(l->arena, const fq_solve *, room);
@@ -80,24 +79,39 @@ static fdnnuq_status choose_rows(lesson *l, size_t cell) {
   return FDNNUQ_OK;
 }
 
-static fdnnuq_status subtract_base(lesson *l) {
-  const fq_training *training = l->training;
+/* `work` has 2 dim values. A failure leaves NaN in y. */
+static fdnnuq_status run_base(const fq_training *training, const double *z, double *y,
+                              double *work) {
   const fdnnuq_prior *prior = training->truth->problem->prior;
-  double *x = fq_matrix(l->arena, 2, prior->dim);
-  double *y = fq_vector(l->arena, l->n_out);
+  fq_prior_map(prior, z, work);
+  fq_prior_inputs(prior, work, work + prior->dim);
+  ++*training->base_runs;
+  fdnnuq_status status = fdnnuq_model_eval(training->base, work + prior->dim, y);
+  return status < 0 && status != FDNNUQ_ERROR_INTERRUPTED ? status : FDNNUQ_OK;
+}
+
+/* Leaves what the cheap model misses in the changes, and its Jacobian at the mode in l->slope. */
+static fdnnuq_status subtract_base(lesson *l) {
+  const fdnnuq_prior *prior = l->training->truth->problem->prior;
+  size_t n_out = l->n_out;
+  double *z = fq_matrix(l->arena, 3, prior->dim);
+  double *y = fq_vector(l->arena, n_out);
   FQ_TRY(fq_arena_status(l->arena));
-  for (size_t r = 0; r < l->rows; r++) {
-    fq_prior_map(prior, l->solves[r]->z, x);
-    fq_prior_inputs(prior, x, x + prior->dim);
-    ++*training->base_runs;
-    fdnnuq_status status = fdnnuq_model_eval(training->base, x + prior->dim, y);
-    if (status < 0 && status != FDNNUQ_ERROR_INTERRUPTED)
-      return status;
-    if (status != FDNNUQ_OK) {
-      fq_copy(l->n_out, l->solves[r]->y, y);
-      l->weights[r] = 1e-12;
-    }
-    fq_axpy(l->n_out, -1, y, l->changes + r * l->n_out);
+  for (size_t r = l->rows; r-- > 0;) {
+    FQ_TRY(run_base(l->training, l->solves[r]->z, y, z));
+    l->weights[r] = isnan(y[0]) ? 1e-12 : l->weights[r];
+    fq_axpy(n_out, -1, isnan(y[0]) ? l->solves[r]->y : y, l->changes + r * n_out);
+  }
+  for (size_t j = 0; j < l->n_model; j++) {
+    double *column = l->slope + j * n_out;
+    fq_copy(prior->dim, l->mode->at.z, z);
+    z[prior->model_index[j]] -= copysign(l->mode->steps[j], z[prior->model_index[j]]);
+    FQ_TRY(run_base(l->training, z, column, z + prior->dim));
+    fq_features(prior, z, z + prior->dim, NULL);
+    fq_axpy(n_out, -1, y, column);
+    fq_scale(n_out, 1 / (z[prior->dim + j] - l->u[j]), column);
+    if (!fq_all_finite(n_out, column))
+      fq_copy(n_out, l->mode->at.jacobian + j * n_out, column);
   }
   return FDNNUQ_OK;
 }
@@ -110,6 +124,7 @@ static fdnnuq_status scale_outputs(lesson *l, double *offset) {
   l->changes = fq_matrix(l->arena, l->rows + fq_min(l->n_model, MOST_AFFINE) + 1, n_out);
   l->scales = fq_vector(l->arena, n_out);
   l->jacobian = fq_matrix(l->arena, l->n_model, n_out);
+  l->slope = l->training->base ? fq_matrix(l->arena, l->n_model, n_out) : l->jacobian;
   FQ_TRY(fq_arena_status(l->arena));
   for (size_t r = 0; r < l->rows; r++)
     fq_copy(n_out, l->solves[r]->y, l->changes + r * n_out);
@@ -134,6 +149,8 @@ static fdnnuq_status scale_outputs(lesson *l, double *offset) {
   for (size_t j = 0; j < l->n_model; j++)
     for (size_t i = 0; i < n_out; i++)
       l->jacobian[j * n_out + i] = l->scales[i] * l->mode->at.jacobian[j * n_out + i];
+  for (size_t i = 0; l->training->base && i < l->n_model * n_out; i++)
+    l->slope[i] = l->jacobian[i] - l->scales[i % n_out] * l->slope[i];
   return FDNNUQ_OK;
 }
 
@@ -180,9 +197,8 @@ static fdnnuq_status find_directions(lesson *l) {
     }
     double spread = sqrt(squares / total);
     fq_scale(n, 1 / spread, direction);
-    if (!l->training->base)
-      fq_gemv('T', n, l->n_out, spread * sqrt(total), l->jacobian, padded, 0,
-              l->changes + (l->rows + k) * l->n_out);
+    fq_gemv('T', n, l->n_out, spread * sqrt(total), l->slope, padded, 0,
+            l->changes + (l->rows + k) * l->n_out);
   }
   return FDNNUQ_OK;
 }
@@ -195,7 +211,9 @@ static fdnnuq_status find_basis(lesson *l, double **basis, size_t *rank) {
     fq_scale(l->n_out, sqrt(l->weights[r]), l->changes + r * l->n_out);
   /* Once the basis holds the residual, what it leaves out moves a Gaussian misfit only by half its
    * square, and far more can be left out. */
-  double tolerance = problem->is_gaussian && !l->training->final ? 0.1 : l->training->tolerance;
+  double tolerance = problem->is_gaussian && !l->training->final && !l->training->base
+                         ? 0.1
+                         : l->training->tolerance;
   double *residual = l->changes + (rows - 1) * l->n_out;
   for (size_t i = 0; problem->is_gaussian && i < l->n_out; i++)
     residual[i] = problem->fitted[i] ? l->scales[i] * (l->mode->at.y[i] - problem->data[i]) : 0;
@@ -248,24 +266,24 @@ static fdnnuq_status fit_coordinates(const lesson *l, fq_network_fit *fit,
                                      const fq_expert *previous, fq_expert *expert) {
   const fq_radial *start = previous ? previous->radial : NULL;
   expert->error = INFINITY;
+  expert->radial_lost_at = previous ? previous->radial_lost_at : 0;
   if (!start || previous->network) {
     fit->start = previous ? previous->network : NULL;
     FQ_TRY(fq_network_train(&expert->network, fit));
     expert->error = rms_error(l, fit);
   }
-  if (!start &&
-      !(l->training->struggling && l->n_model >= 5 && l->n_model <= MOST_AFFINE && l->rows >= 100))
+  if (!start && !(l->training->struggling && l->n_model >= 5 && l->n_model <= MOST_AFFINE &&
+                  l->rows >= fq_max(100, 2 * expert->radial_lost_at)))
     return FDNNUQ_OK;
   fq_network_fit rival = *fit;
   rival.left_out = fq_matrix(l->arena, fit->rows, fit->n_out);
   FQ_TRY(fq_arena_status(l->arena));
   FQ_OWNED fq_radial *radial = NULL;
   FQ_TRY(fq_radial_train(&radial, &rival, start));
-  if (getenv("FQ_TRACE"))
-    fprintf(stderr, "   radial %.3g net %.3g\n", rms_error(l, &rival), expert->error);
   double ratio = rms_error(l, &rival) / expert->error;
   if (ratio < (l->rows > 300 ? 0.5 : 0.3))
     fq_handle_assign(&expert->network, NULL);
+  expert->radial_lost_at = ratio < 0.8 ? 0 : l->rows;
   if (ratio < 0.8) {
     expert->radial = fdnnuq_retain(radial);
     expert->error = rms_error(l, &rival);
@@ -279,9 +297,8 @@ static fdnnuq_status fit_coordinates(const lesson *l, fq_network_fit *fit,
 static fdnnuq_status fold_with_errors(const lesson *l, fq_emulator *emulator, fq_expert *expert,
                                       double *left_out) {
   double total = total_weight(l);
-  double f = getenv("ERRF") ? atof(getenv("ERRF")) : 1;
   for (size_t r = 0; r < l->rows; r++)
-    fq_scale(expert->rank, f * l->weights[r] / sqrt(total), left_out + r * expert->rank);
+    fq_scale(expert->rank, l->weights[r] / sqrt(total), left_out + r * expert->rank);
   bool add = l->rows >= 8 && !l->training->final && isfinite(expert->error);
   return fq_expert_fold(emulator, expert, add ? l->rows : 0, left_out);
 }
@@ -309,22 +326,19 @@ static fdnnuq_status train_expert(fq_emulator *emulator, const fq_training *trai
   fq_gemm("NT", l.rows, rank, n_out, 1, l.changes, basis, 0, targets);
   for (size_t r = 0; r < l.rows; r++)
     fq_scale(rank, 1 / sqrt(l.weights[r]), targets + r * rank);
-  fq_gemm("NT", rank, l.n_model, n_out, 1, basis, l.jacobian, 0, slope);
+  fq_gemm("NT", rank, l.n_model, n_out, 1, basis, l.slope, 0, slope);
   for (size_t k = 0; k < rank; k++)
     for (size_t i = 0; i < n_out; i++)
       unscaled[k * n_out + i] = l.scales[i] > 0 ? basis[k * n_out + i] / l.scales[i] : 0;
   fq_network_fit fit = plan_fit(&l);
   fit.n_out = rank;
   fit.y = targets;
-  fit.slope = training->base ? NULL : slope;
+  fit.slope = slope;
   fit.left_out = left_out;
   const fq_emulator *previous = training->previous;
   *expert = (fq_expert){.rank = rank, .offset = offset, .basis = unscaled};
   FQ_TRY(fit_coordinates(
       &l, &fit, previous && !previous->takes_inputs ? &previous->experts[cell] : NULL, expert));
-  if (getenv("FQ_TRACE"))
-    fprintf(stderr, "   expert %zu rows %zu rank %zu width %zu hidden %zu loo %.3g\n", cell, l.rows,
-            rank, fit.shape.width, fit.n_hidden, expert->error);
   return problem->is_gaussian && !training->base
              ? fold_with_errors(&l, emulator, expert, fit.left_out)
              : FDNNUQ_OK;
@@ -336,7 +350,7 @@ static fdnnuq_status learn_failures(fq_emulator *emulator, const fq_training *tr
   FQ_SCRATCH(scratch);
   lesson l = {&scratch, training, training->modes->each, truth->problem->prior->n_model,
               truth->problem->model->n_out};
-  size_t room = fq_min(truth->count, MOST_ROWS);
+  size_t room = fq_min(truth->count, FQ_MOST_ROWS);
   double *labels = fq_vector(&scratch, room);
   l.solves = FQ_NEW(&scratch, const fq_solve *, room);
   l.u = fq_matrix(&scratch, room, l.n_model);

@@ -169,7 +169,7 @@ fdnnuq_status fq_gaussian_refit(fq_arena *arena, fq_gaussian *gaussian, size_t c
                                 const double *const *points, double effective) {
   size_t dim = gaussian->dim;
   count -= count % 2;
-  if (dim > MOST_REFITTED || effective < 4 || count < 8)
+  if (dim > MOST_REFITTED || effective < fmax(4, (double)dim / 2) || count < 8)
     return FDNNUQ_OK;
   FQ_SCRATCH(scratch);
   double *white = fq_matrix(&scratch, count, dim);

@@ -1,8 +1,7 @@
 /* Models made from the user's callbacks. */
 #include "base/options.h"
 #include "model/model.h"
-#include "numerics/linalg.h"
-#include <math.h>
+#include <string.h>
 
 typedef struct {
   fdnnuq_model model;
@@ -19,10 +18,13 @@ static const fq_option rows[] = {
 FQ_OPTION_TABLE(fq_callback_model_options, "fdnnuq_model_create fdnnuq_model_create_batch", rows);
 
 /* Outputs start as NaN, so that one left unwritten is a failure and never a stale value. */
+static void blank(size_t count, double *values) {
+  memset(values, 0xff, count * sizeof *values); /* all ones is a quiet NaN */
+}
 
 static fdnnuq_status call_forward(fdnnuq_model *model, void *work, const double *x, double *y) {
   callback_model *self = (callback_model *)model;
-  fq_fill(model->n_out, NAN, y);
+  blank(model->n_out, y);
   fq_callback_begin();
   return fq_callback_status(self->forward(self->user, x, y), "the solver");
 }
@@ -33,13 +35,13 @@ static fdnnuq_status call_batch(fdnnuq_model *model, void *work, size_t count, c
   FQ_SCRATCH(scratch);
   int32_t *codes = FQ_NEW(&scratch, int32_t, count);
   FQ_TRY(fq_arena_status(&scratch));
-  fq_fill(count * model->n_out, NAN, y);
+  blank(count * model->n_out, y);
   fq_callback_begin();
   int32_t shared = self->batch(self->user, count, x, y, codes);
   int32_t worst = shared;
   for (size_t i = 0; i < count; i++) {
     if (shared || codes[i])
-      fq_fill(model->n_out, NAN, y + i * model->n_out);
+      blank(model->n_out, y + i * model->n_out);
     if (worst >= 0 && codes[i])
       worst = codes[i];
   }
@@ -49,7 +51,7 @@ static fdnnuq_status call_batch(fdnnuq_model *model, void *work, size_t count, c
 static fdnnuq_status call_adjoint(fdnnuq_model *model, void *work, const double *x, const double *v,
                                   double *jt_v) {
   callback_model *self = (callback_model *)model;
-  fq_fill(model->n_in, NAN, jt_v);
+  blank(model->n_in, jt_v);
   fq_callback_begin();
   return fq_callback_status(self->adjoint(self->user, x, v, jt_v), "the adjoint");
 }

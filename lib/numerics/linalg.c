@@ -19,6 +19,10 @@ double fq_long_dot(size_t n, const double *a, const double *b) {
   return cblas_ddot((int)n, a, 1, b, 1);
 }
 
+double fq_sum_of_sizes(size_t n, const double *x) {
+  return cblas_dasum((int)n, x, 1);
+}
+
 void fq_long_axpy(size_t n, double alpha, const double *x, double *y) {
   cblas_daxpy((int)n, alpha, x, 1, y, 1);
 }

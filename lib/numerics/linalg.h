@@ -10,6 +10,8 @@
 double fq_long_dot(size_t n, const double *a, const double *b);
 void fq_long_axpy(size_t n, double alpha, const double *x, double *y);
 
+double fq_sum_of_sizes(size_t n, const double *x);
+
 static inline double fq_dot(size_t n, const double *a, const double *b) {
   if (n >= 24)
     return fq_long_dot(n, a, b);
