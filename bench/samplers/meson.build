@@ -1,0 +1,1 @@
+bench_cases += {'name': 'surrogate_ess', 'script': files('surrogate_ess.py')}
