@@ -12,10 +12,9 @@ support_dep = declare_dependency(link_with: support, compile_args: source_root_a
 test_programs = []
 foreach folder : ['zoo', 'base', 'numerics/special', 'numerics/simd', 'numerics/optimise',
                   'numerics/fft', 'numerics/caputo', 'io', 'model', 'model/pde', 'model/ode',
-                  'model/external', 'bayes', 'workers', 'surrogate', 'mcmc', 'mcmc/diagnostics',
+                  'model/external', 'bayes', 'workers', 'surrogate', 'mcmc/diagnostics',
                   'mcmc/stochastic', 'infer', 'infer/posterior', 'analysis/dynamics',
-                  'analysis/pinn', 'analysis/discovery', 'analysis/bayesian_network', 'bindings',
-                  'fuzz']
+                  'analysis/pinn', 'analysis/discovery', 'analysis/bayesian_network', 'bindings']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

@@ -1,5 +1,6 @@
 published = files('published.c')
 examples += [
+  {'name': 'minimal', 'about': 'The program in the README', 'sources': files('minimal.c')},
   {'name': 'thermal_fin', 'about': 'A conductivity field of 100 coefficients, written as VTK',
    'sources': files('thermal_fin.c') + published},
   {'name': 'paper_thermal_fin', 'about': 'The paper\'s error and acceptance tables beside ours',
