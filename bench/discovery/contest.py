@@ -15,7 +15,7 @@ import fdnnuq
 from fdnnuq.discovery import Equations
 
 SEEDS = range(4 if harness.QUICK else 20)
-TUNING_SEEDS = range(1000, 1001 if harness.QUICK else 1004)
+TUNING_SEEDS = range(1000, 1001 if harness.QUICK else 1002)
 
 # Takes a seed, and gives the weights.
 Method = Callable[[int], Array]
@@ -45,7 +45,6 @@ def optimisers(truth: Array, rows: int) -> dict[str, Callable[[], Any]]:
                 pysindy.SR3,
                 reg_weight_lam=threshold**2 / 2,
                 trimming_fraction=trimmed,
-                max_iter=100,
                 unbias=not trimmed,
             )
     made["SSR"] = functools.partial(pysindy.SSR, alpha=1e-6, criteria="model_residual", kappa=1e-3)

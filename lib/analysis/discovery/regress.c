@@ -11,7 +11,7 @@ static const fq_option option_rows[] = {
     ROW(subsets, FQ_INTEGER, "0", "[0, 1000000]",
         "Random subsets of the rows to fit, against outliers. With 0, all rows are fitted."),
     ROW(subset_size, FQ_INTEGER, "auto", "[3, inf)",
-        "Rows in a subset. With auto, half of them, up to 30."),
+        "Rows in a subset. With auto, half of them, up to 30, or fewer if `outliers` is large."),
     ROW(outliers, FQ_REAL, "", "(0, 0.5)",
         "The share of the rows that may be outliers. It sets `subsets`, if that is 0, so that one "
         "subset is clean with probability 0.99."),

@@ -71,12 +71,18 @@ static double rank(search *self, const fq_fit *fit) {
          fit->count * fq_term_penalty(self->active->settings, rows, data->terms);
 }
 
+/* Up to 30 rows, or as few as 10 so that one subset in eight is clean. `outliers` may be NaN. */
+static size_t usual_size(size_t rows, double outliers) {
+  double size = fmax(fmin(log(0.125) / log1p(-outliers), 30), 10);
+  return fq_max(fq_min(rows / 2, (size_t)size), 3);
+}
+
 /* Unless their number is given, enough that one is clean with probability 0.99. */
 static fdnnuq_status plan(const search *self, size_t *subsets, size_t *size) {
   const fq_sparse_settings *settings = self->active->settings;
   size_t rows = self->data->rows;
-  *size =
-      settings->subset_size != FQ_AUTO ? settings->subset_size : fq_max(fq_min(rows / 2, 30), 3);
+  *size = settings->subset_size != FQ_AUTO ? settings->subset_size
+                                           : usual_size(rows, settings->outliers);
   FQ_REQUIRE(*size <= rows, "subset_size is %zu, but there are only %zu rows", *size, rows);
   double needed = ceil(log(0.01) / log1p(-pow(1 - settings->outliers, *size)));
   FQ_REQUIRE(settings->subsets || needed <= MOST_SUBSETS,

@@ -146,8 +146,7 @@ static bool find_detour(const screen *self, path *route, ptrdiff_t step) {
   double slack = limit + direct / 8;
   path trial = *route;
   bool found = false;
-  for (ptrdiff_t c = 3; c < 3 + MOST_SKIPPED && !(found && best < 2 * self->noise);
-       c++, best *= found ? 0.7 : 1)
+  for (ptrdiff_t c = 3; c < 3 + MOST_SKIPPED; c++) {
     for (ptrdiff_t a = c - 2; a >= 0; a--)
       for (ptrdiff_t b = a + 1; b < c && (a < 3 || inside(self, next + step * a)); b++) {
         trial.at[NODES] = next + step * a;
@@ -162,6 +161,10 @@ static bool find_detour(const screen *self, path *route, ptrdiff_t step) {
           found = true;
         }
       }
+    best *= found ? 0.7 : 1;
+    if (found && best < 2 * self->noise)
+      break;
+  }
   return found || roughness(self, route->at) <= limit;
 }
 

@@ -91,7 +91,7 @@ static void subsets_resist_outliers(void **state) {
   assert_in_range(prey_successes(10, "threshold=0.1 subsets=40 subset_size=30 refine=false", 0.1),
                   17, 20);
   assert_in_range(prey_successes(10, "threshold=0.1 subsets=40 subset_size=30", 0.03), 17, 20);
-  assert_in_range(prey_successes(50, "outliers=0.25 subset_size=12", 0.04), 17, 20);
+  assert_in_range(prey_successes(50, "outliers=0.25", 0.04), 17, 20);
 }
 
 static void the_rows_used_are_the_clean_ones(void **state) {
