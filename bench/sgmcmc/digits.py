@@ -1,8 +1,9 @@
 """The variants of stochastic-gradient MCMC on scikit-learn's digits.
 
 Each seed splits the 1,797 images afresh, with 500 for testing. The six variants share one network,
-one step size and one number of steps for the chain that gives the draws. Their cold temperature and
-weakened correction follow Deng and others (2021), and were set on a split that is not used here.
+one step size and one number of steps for the chain that gives the draws. As in Deng and
+others (2021), the temperature is low and the swaps' correction is weakened. The step size, the hot
+temperature and the correction were chosen on a split that is not used here.
 """
 
 from typing import Any
@@ -16,11 +17,11 @@ from fdnnuq.sgmcmc import BayesianNetwork
 TESTED = 500
 Options = dict[str, Any]
 
-COMMON: Options = {"chains": 1, "width": 32, "warmup": 2000, "steps": 6000, "step_size": 1e-4}
+COMMON: Options = {"chains": 1, "width": 32, "warmup": 2000, "steps": 6000, "step_size": 3e-4}
 DECAYING: Options = COMMON | {"temperature": 0.01, "cooling": 100, "step_decay": 0.1}
 CYCLICAL: Options = COMMON | {"temperature": 0.01, "cooling": 100, "cycles": 5}
-REPLICAS: Options = {"replicas": 2, "hot_temperature": 0.05, "hot_step_ratio": 1.5}
-REPLICAS |= {"swap_correction": 1e-4, "swap_interval": 4}
+REPLICAS: Options = {"replicas": 2, "hot_temperature": 0.0125}
+REPLICAS |= {"swap_correction": 0.01, "swap_interval": 4}
 VARIANTS: dict[str, Options] = {
     "momentum SGD": DECAYING | {"temperature": 0, "draws": 1},
     "SGHMC": DECAYING,

@@ -64,13 +64,13 @@ static void measure_columns(size_t rows, size_t columns, const double *values, d
     for (size_t i = 0; i < rows; i++)
       shift += (column[i * columns] - column[0]) / (double)rows;
     centre[j] = column[0] + shift;
-    double length = 0;
     double farthest = 0;
-    for (size_t i = 0; i < rows; i++) {
-      length = hypot(length, column[i * columns] - centre[j]);
+    for (size_t i = 0; i < rows; i++)
       farthest = fmax(farthest, fabs(column[i * columns] - centre[j]));
-    }
-    unit[j] = fmax(length / sqrt((double)rows), farthest / farthest_value);
+    double squares = 0;
+    for (size_t i = 0; farthest > 0 && i < rows; i++)
+      squares += pow((column[i * columns] - centre[j]) / farthest, 2);
+    unit[j] = farthest * fmax(sqrt(squares / (double)rows), 1 / farthest_value);
   }
 }
 

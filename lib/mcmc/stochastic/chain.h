@@ -5,6 +5,8 @@
 #include "base/random.h"
 #include "mcmc/stochastic/stochastic.h"
 
+enum { FQ_NOISE_LEVELS = 256, FQ_NOISE_PER_WORD = 8 };
+
 /* A permutation of the rows, shuffled only as far as it is dealt. */
 typedef struct fq_deck {
   size_t *order, dealt;
@@ -42,9 +44,10 @@ typedef struct fq_stochastic_chain {
   const fq_stochastic_settings *settings;
   void *work;
   fdnnuq_random random;
+  double levels[FQ_NOISE_LEVELS];
   fq_rung *rungs;
   fq_deck fresh;
-  double *gradient, *noise, *probe, *response; /* [dim] */
+  double *gradient, *noise, *probe, *response; /* [dim]; `noise` has a word to spare */
   double *plain, *control;                     /* [variance_samples] */
   double *tried, *swapped;                     /* [replicas]: of each rung with the next */
   size_t step;                                 /* those done, counting warm-up */
@@ -85,6 +88,13 @@ fdnnuq_status fq_batch_gradient(fq_stochastic_chain *chain, const double *x, con
 /* Fails unless the values are finite. `what` reads like "the gradient". */
 fdnnuq_status fq_check_divergence(const fq_stochastic_chain *chain, const char *what, size_t count,
                                   const double *values);
+
+/* noise.c */
+
+void fq_noise_levels(double levels[FQ_NOISE_LEVELS]);
+
+/* Fills chain->noise with independent, symmetric, nearly normal values of variance 1. */
+void fq_draw_noise(fq_stochastic_chain *chain);
 
 /* tuning.c */
 

@@ -67,7 +67,7 @@ fdnnuq_status fq_stochastic_chain_create(fq_stochastic_chain *chain,
                                      fq_random_stream(settings->seed, "stochastic gradient", index),
                                  .rungs = FQ_NEW(arena, fq_rung, settings->replicas),
                                  .gradient = fq_vector(arena, dim),
-                                 .noise = fq_vector(arena, dim),
+                                 .noise = fq_vector(arena, dim + FQ_NOISE_PER_WORD),
                                  .probe = fq_vector(arena, dim),
                                  .response = fq_vector(arena, dim),
                                  .plain = fq_vector(arena, settings->variance_samples),
@@ -77,6 +77,7 @@ fdnnuq_status fq_stochastic_chain_create(fq_stochastic_chain *chain,
                                  .kinetic = fq_vector(arena, dim),
                                  .draws = draws};
   FQ_TRY(fq_arena_status(arena));
+  fq_noise_levels(chain->levels);
   if (settings->replicas > 1 || target->learn)
     FQ_TRY(fq_deck_create(&chain->fresh, target->rows, arena));
   for (size_t r = 0; r < settings->replicas; r++)
@@ -101,7 +102,7 @@ static fdnnuq_status move(fq_stochastic_chain *chain, fq_rung *rung, fq_phase ph
     FQ_TRY(fq_tune_steps(chain, rung, batch, rung->temperature * phase.heat));
   double amplitude = noise_amplitude(settings, rung, phase);
   if (amplitude > 0)
-    fq_random_normals(&chain->random, dim, chain->noise);
+    fq_draw_noise(chain);
   double momentum = settings->momentum;
   double limit = rung->speed_limit;
   double *restrict x = rung->at.x;

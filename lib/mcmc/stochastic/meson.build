@@ -1,1 +1,2 @@
-core_sources += files('batches.c', 'dynamics.c', 'exchange.c', 'run.c', 'settings.c', 'tuning.c')
+core_sources += files('batches.c', 'dynamics.c', 'exchange.c', 'noise.c', 'run.c',
+  'settings.c', 'tuning.c')

@@ -47,8 +47,9 @@ static fdnnuq_status respond(fq_stochastic_chain *chain, const fq_rung *rung, co
 static fdnnuq_status equilibrate(fq_stochastic_chain *chain, fq_rung *rung, const size_t *batch,
                                  double rate) {
   size_t dim = chain->target->dim;
+  fq_draw_noise(chain);
   for (size_t j = 0; j < dim; j++)
-    chain->noise[j] = fq_random_bits(&chain->random) & 1 ? 1 : -1;
+    chain->noise[j] = copysign(1, chain->noise[j]);
   FQ_TRY(respond(chain, rung, batch, chain->noise));
   for (size_t j = 0; j < dim; j++) {
     double square = fmin(chain->response[j] * chain->response[j], 1e8);

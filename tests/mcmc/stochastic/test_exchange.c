@@ -81,8 +81,9 @@ static void the_correction_serves_for_heavy_tailed_noise(void **state) {
 
 static void tuned_steps_and_a_longer_ladder_weigh_them_too(void **state) {
   mixture m = {-3, 2, false, fq_random_stream(3, "noise", 0)};
-  outcome found = run(noisy_mixture, &m, 1, -0.5, "steps=200000 draws=10000", "replicas=4");
-  assert_near(found.below, 0.4, 0.025);
+  outcome found =
+      run(noisy_mixture, &m, 1, -0.5, "steps=200000 draws=10000", "replicas=4 heating=0.04");
+  assert_near(found.below, 0.4, 0.02);
 }
 
 /* Data from 0.5 N(x, 25) + 0.5 N(20 - x, 25), so the posterior is symmetric about 10. */

@@ -60,6 +60,30 @@ static void an_epoch_repeats_no_row_and_favours_none(void **state) {
     assert_near(totals[i], EPOCHS * share, 4 * sqrt(EPOCHS * share * (1 - share)));
 }
 
+static void the_noise_is_white_with_a_normal_laws_moments(void **state) {
+  enum { DRAWS = 20000 };
+  FQ_SCRATCH(arena);
+  fq_stochastic_settings settings = settled("", &arena);
+  fq_stochastic_chain chain = anchored_at(0, &settings, &arena);
+  const double expected[] = {0, 1, 0, 3};
+  for (size_t power = 1; power <= 4; power++) {
+    double moment = 0;
+    for (size_t i = 0; i < FQ_NOISE_LEVELS; i++)
+      moment += pow(chain.levels[i], power) / FQ_NOISE_LEVELS;
+    assert_near(moment, expected[power - 1], power == 4 ? 0.12 : 1e-13);
+  }
+  double products[FQ_NOISE_PER_WORD][FQ_NOISE_PER_WORD] = {{0}};
+  for (size_t draw = 0; draw < DRAWS; draw++) {
+    fq_draw_noise(&chain);
+    for (size_t i = 0; i < FQ_NOISE_PER_WORD; i++)
+      for (size_t j = 0; j <= i; j++)
+        products[i][j] += chain.noise[i] * chain.noise[j] / DRAWS;
+  }
+  for (size_t i = 0; i < FQ_NOISE_PER_WORD; i++)
+    for (size_t j = 0; j <= i; j++)
+      assert_near(products[i][j], i == j, 4 * sqrt((1.0 + (i == j)) / DRAWS));
+}
+
 static void at_its_anchor_the_estimate_has_no_variance(void **state) {
   FQ_SCRATCH(arena);
   fq_stochastic_settings settings = settled("replicas=2 variance_reduction=fixed", &arena);
@@ -138,6 +162,7 @@ static void schedules_follow_their_formulae(void **state) {
 }
 
 TEST_MAIN(TEST(an_epoch_repeats_no_row_and_favours_none),
+          TEST(the_noise_is_white_with_a_normal_laws_moments),
           TEST(at_its_anchor_the_estimate_has_no_variance),
           TEST(the_plain_estimate_has_the_variance_of_sampling_without_replacement),
           TEST(the_coefficient_divides_by_the_anchors_variance),
