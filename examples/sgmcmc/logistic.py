@@ -12,7 +12,8 @@ outcomes = random.random(5000) < 1 / (1 + np.exp(-features @ [1.0, -0.5]))
 def gradient(x: fdnnuq.Array, rows: NDArray[np.intp]) -> fdnnuq.Array:
     """Of minus the log likelihood of these rows."""
     batch: fdnnuq.Array = features.take(rows, axis=0)
-    return batch.T @ (1 / (1 + np.exp(-batch @ x)) - outcomes[rows])
+    errors: fdnnuq.Array = 1 / (1 + np.exp(-batch @ x)) - outcomes[rows]
+    return errors @ batch
 
 
 prior = {"a": fdnnuq.Normal(0, 5), "b": fdnnuq.Normal(0, 5)}

@@ -100,7 +100,9 @@ static void judge_steps(fdnnuq_posterior *posterior, const fq_stochastic_setting
   if (run->temperature != 1)
     fq_posterior_flag(posterior, 0, "The draws are at temperature %g, not 1.", run->temperature);
   if (run->cycles)
-    fq_posterior_flag(posterior, 0, "Cycles find modes, but do not weigh them by their mass.");
+    fq_posterior_flag(posterior, 0,
+                      "Cycles find modes, but do not weigh them by their mass, and short cycles "
+                      "leave the draws too narrow.");
   if (run->replicas > 1 && run->swap_correction < 1)
     fq_posterior_flag(posterior, 0, "With swap_correction under 1 the swaps add a bias.");
   if (run->replicas > 1 && stats[FQ_STOCHASTIC_SWAP_RATE] == 0)

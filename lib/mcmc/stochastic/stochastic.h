@@ -18,8 +18,9 @@ typedef struct fq_minibatch_target {
   /* May be NULL. In warm-up, moves the chain's hyperparameters the share `rate` of the way to those
    * that suit these rows at x, which is stochastic EM. They are fixed from then on. */
   void (*learn)(void *work, const double *x, size_t count, const size_t *rows, double rate);
-  /* Whether tuned steps limit the heating of each parameter alone, and not that of their stiffest
-   * combination too. Among a network's many weights that would leave the rest unmoved. */
+  /* Whether tuned steps limit only the heating of each parameter alone, with no margin for their
+   * stiffest combination or for rough energies. Among many weights that would leave most unmoved.
+   */
   bool lenient;
 } fq_minibatch_target;
 

@@ -108,7 +108,9 @@ static void choose_steps(const fq_stochastic_chain *chain, fq_rung *rung, double
   double left = fmax(1 - (double)chain->step / (settled * (double)settings->warmup), 0);
   double heating = settings->heating * pow(tuning->first_heating / settings->heating, left);
   double by_curvature = fmin(2 * (1 + m) * heating, stable_step(chain)) / tuning->eigenvalue;
-  double signal = (double)settings->batch / (double)chain->target->rows;
+  /* Counting the whole gradient as noise also keeps steps short of kinks and heavy tails. */
+  double signal =
+      chain->target->lenient ? (double)settings->batch / (double)chain->target->rows : 0;
   double by_gradient = 2 * heating * temperature / fmax(tuning->stiffest_square, 1) /
                        ((1 - signal) / (1 - m) + signal / (1 + m));
   rung->speed_limit = fastest * sqrt(2 * temperature * (1 + heating) / (1 + m));
@@ -144,7 +146,8 @@ fdnnuq_status fq_tune_steps(fq_stochastic_chain *chain, fq_rung *rung, const siz
           squares[j] > 0 ? rung->tuning.stiffest[j] * chain->gradient[j] / sqrt(squares[j]) : 0;
     rung->tuning.stiffest_square += rate * (along * along - rung->tuning.stiffest_square);
   }
-  if (chain->step % INTERVAL != 0)
+  /* The start may be unlike anywhere else, so the first steps are each tuned afresh. */
+  if (chain->step >= MEMORY && chain->step % INTERVAL != 0)
     return FDNNUQ_OK;
   if (chain->step == 0) {
     FQ_TRY(begin(chain, rung, batch));

@@ -136,6 +136,26 @@ static void tuned_steps_find_least_squares_in_any_units(void **state) {
   }
 }
 
+/* The gradient of x^4 / 4, of |x|, or of the energy of Student's t with 8 degrees. */
+static int32_t rough(void *user, const double *x, size_t count, const size_t *rows, double *sum,
+                     double *gradient) {
+  const double slopes[] = {pow(*x, 3), copysign(1, *x), 9 * *x / (8 + *x * *x)};
+  *gradient = slopes[*(size_t *)user];
+  return 0;
+}
+
+static void tuned_steps_bear_flat_starts_kinks_and_heavy_tails(void **state) {
+  const double starts[] = {0, 50, 30};
+  const double variances[] = {2 * tgamma(0.75) / tgamma(0.25), 2, 8.0 / 6};
+  for (size_t shape = 0; shape < COUNT(starts); shape++) {
+    fdnnuq_posterior *posterior;
+    assert_ok(fdnnuq_sgmcmc(&posterior, 1, 1, rough, NULL, 1, starts + shape,
+                            "chains=16 steps=20000", NULL, &shape));
+    assert_moments(posterior, 0, 0, sqrt(variances[shape]), 0.05);
+    fdnnuq_release(posterior);
+  }
+}
+
 /* Row i is a Poisson count of i % 3. */
 static int32_t counts(void *user, const double *x, size_t count, const size_t *rows, double *sum,
                       double *gradient) {
@@ -259,6 +279,7 @@ static void bad_input_is_refused(void **state) {
 TEST_MAIN(TEST(the_bias_on_a_gaussian_is_as_theory_says_and_is_measured),
           TEST(steps_that_are_too_large_are_caught),
           TEST(tuned_steps_find_least_squares_in_any_units),
+          TEST(tuned_steps_bear_flat_starts_kinks_and_heavy_tails),
           TEST(a_prior_bounds_and_names_the_parameters),
           TEST(draws_depend_on_the_seed_and_not_on_the_workers),
           TEST(replicas_that_never_swap_are_reported), TEST(a_stopped_run_keeps_its_draws),
