@@ -21,7 +21,7 @@ from fdnnuq.analysis import Sobol
 def ishigami_indices() -> Array:
     first, second, joint = (1 + np.pi**4 / 50) ** 2 / 2, 49 / 8, np.pi**8 * 8 / 22500
     parts = [[first, second, 0], [first + joint, second, joint]]
-    return np.array(parts) / float(first + second + joint)
+    return np.array(np.divide(parts, first + second + joint), dtype=np.float64)
 
 
 def g_indices() -> Array:
