@@ -47,7 +47,10 @@ def optimisers(truth: Array, rows: int) -> dict[str, Callable[[], Any]]:
                 trimming_fraction=trimmed,
                 unbias=not trimmed,
             )
-    made["SSR"] = functools.partial(pysindy.SSR, alpha=1e-6, criteria="model_residual", kappa=1e-3)
+    if truth.shape[1] <= 50:  # its cost grows as the fourth power
+        made["SSR"] = functools.partial(
+            pysindy.SSR, alpha=1e-6, criteria="model_residual", kappa=1e-3
+        )
     made[f"FROLS {most}"] = functools.partial(pysindy.FROLS, alpha=1e-6, max_iter=most)
     return made
 
