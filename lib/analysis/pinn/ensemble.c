@@ -156,8 +156,10 @@ static bool may_widen(const ensemble *all) {
 
 /* The first member's outer weights are trained at doubling widths. Noise in the data does not fall
  * with the width, so this ends when the loss is small, or no longer halves. The singular start of
- * a Caputo equation keeps a little imbalance at any width, so a close fit also ends it. */
-static fdnnuq_status try_widths(ensemble *all, size_t *chosen) {
+ * a Caputo equation keeps a little imbalance at any width, so a close fit also ends it.
+ * The last width is kept even if it gained little: an error far below the noise can still bias a
+ * weakly determined parameter. */
+static fdnnuq_status try_widths(ensemble *all) {
   const member *first = all->members;
   for (double before = INFINITY;; all->settings.width *= 2) {
     fdnnuq_status status = attempt(all, 0, 0);
@@ -165,7 +167,6 @@ static fdnnuq_status try_widths(ensemble *all, size_t *chosen) {
       return status < 0 ? status : FDNNUQ_OK;
     const fq_pinn_score *score = &first->score;
     bool helped = score->loss < 0.8 * before;
-    *chosen = helped || is_unreliable(score) ? first->curves->width : *chosen;
     double tolerance = all->settings.tolerance;
     bool enough =
         score->sufficient || (score->misfit <= tolerance / 5 && score->imbalance <= 5 * tolerance);
@@ -180,13 +181,12 @@ static fdnnuq_status try_widths(ensemble *all, size_t *chosen) {
 static fdnnuq_status choose_width(ensemble *all) {
   member *first = all->members;
   size_t iterations = all->settings.iterations;
-  size_t chosen = FIRST_WIDTH;
   all->settings.iterations = 0;
   FQ_TRY(fq_progress_stage(&all->progress, "width"));
-  FQ_TRY(try_widths(all, &chosen));
+  FQ_TRY(try_widths(all));
   all->settings.iterations = iterations;
-  all->settings.width = chosen;
-  if (first->curves && first->curves->width == chosen && (first->score.sufficient || !iterations))
+  all->settings.width = first->curves ? first->curves->width : FIRST_WIDTH;
+  if (first->curves && (first->score.sufficient || !iterations))
     first->attempts = all->finished = 1;
   else
     first->curves = NULL;

@@ -173,8 +173,9 @@ static fdnnuq_status train_outer(const fq_pinn_job *job, fq_loss *loss, fq_marqu
 
 static fdnnuq_status run_stages(const fq_pinn_job *job, fq_loss *loss, fq_pinn_score *score) {
   const fq_pinn_settings *settings = job->settings;
-  double floor = fmax(pow(settings->tolerance, 2), fq_weigh_data(loss));
+  double floor = pow(settings->tolerance, 2);
   fq_marquardt plan = {.most = STAGE_ITERATIONS, .gain = 0.05, .damping = 1e-3};
+  fq_weigh_data(loss);
   FQ_TRY(train_outer(job, loss, &plan));
   FQ_TRY(reweigh(job, loss, settings->physics_weight));
   size_t most = settings->iterations != FQ_AUTO      ? settings->iterations

@@ -18,7 +18,7 @@ typedef struct fq_pinn_score {
   double imbalance;    /* of the worst equation, on a grid twice as fine as training's */
   size_t worst;        /* that equation */
   double loss;
-  bool sufficient; /* the loss is within the tolerance, or is all noise */
+  bool sufficient; /* the loss is within the tolerance */
   size_t iterations;
 } fq_pinn_score;
 

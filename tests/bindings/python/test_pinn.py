@@ -2,7 +2,8 @@ import gc
 
 import numpy as np
 import pytest
-from scipy.integrate import solve_ivp
+from scipy.integrate import odeint, solve_ivp
+from scipy.optimize import least_squares
 
 import fdnnuq
 from fdnnuq.pinn import PINN, Fit
@@ -48,6 +49,26 @@ def test_hidden_predators_are_learnt_and_forecast(jacobians, tmp_path):
     assert later.shape == (2, 2, 2)
     assert later[1] == pytest.approx(exact([33, 36]), 1e-2)
     assert pinn.forecast(fit, [31], {"birth": 2})[0, 0, 0] > 1.3 * exact([31])[0, 0]
+
+
+@pytest.mark.parametrize("seed", [2, 5, 8])
+def test_noisy_fit_agrees_with_least_squares(seed):
+    def rate(t, x, p):
+        return [p[0] * x[0] - 0.028 * x[0] * x[1], p[2] * x[0] * x[1] - p[1] * x[1]]
+
+    def prey(q):
+        return odeint(rate, q[3:], times, (q[:3],), tfirst=True, rtol=1e-9)[:, 0]
+
+    times, truth = np.linspace(0, 30, 60), np.array([0.55, 0.8, 0.024, 30, 4])
+    data = prey(truth) + np.random.default_rng(seed).normal(0, 0.1 * prey(truth).std(), 60)
+    best = truth * least_squares(lambda u: prey(u * truth) - data, np.ones(5), diff_step=1e-5).x
+    pinn = PINN(rate, 2)
+    for name, guess in zip("abc", [1, 0.4, 0.05], strict=True):
+        pinn.add_parameter(name, guess, lower=0)
+    pinn.set_start([25, 10], learn=[0, 1])
+    pinn.observe(0, times, data)
+    found = [each.mean for each in pinn.train(ensemble=1, seed=seed).parameters().values()]
+    assert found == pytest.approx(best[:3], 0.015)  # a fifth of a standard error
 
 
 def test_delay_with_a_history():
