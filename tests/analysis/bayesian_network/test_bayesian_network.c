@@ -105,8 +105,8 @@ static void error_bars_cover_a_curve_and_widen_beyond_the_data(void **state) {
     y[i][1] = 7;
   }
   FQ_OWNED fdnnuq_bayesian_network *network = NULL;
-  assert_ok(fdnnuq_bayesian_network_regress(&network, MANY, 1, 2, x, *y, NULL,
-                                            "steps=3000 width=8 depth=3 workers=2", NULL, NULL));
+  assert_ok(fdnnuq_bayesian_network_regress(&network, MANY, 1, 2, x, *y, NULL, "chains=6 workers=2",
+                                            NULL, NULL));
   const double *noise_sd;
   assert_ok(fdnnuq_bayesian_network_noise(network, &noise_sd));
   assert_near(noise_sd[0], 2, 4 * 2 / sqrt(2 * MANY));

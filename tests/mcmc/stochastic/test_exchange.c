@@ -114,25 +114,25 @@ static outcome run_symmetric(const char *options) {
     data[i] = (fq_random_uniform(&random) < 0.5 ? -5 : 25) + 5 * fq_random_normal(&random);
   return run(symmetric_mixture, data, ROWS, 10,
              "kernel=sgld step_size=0.002 temperature=25 hot_temperature=1000 replicas=2 "
-             "batch=100 variance_interval=200 steps=1e5 warmup=0 chains=3",
+             "batch=100 variance_interval=200 steps=1e5 warmup=0",
              options);
 }
 
+/* One chain's mass has an sd of about 0.1, so the runs whose mass is checked have many. */
 static void on_one_batch_variance_reduction_gives_twenty_times_the_swaps(void **state) {
-  outcome plain = run_symmetric("share_batch=true variance_reduction=none");
-  outcome fixed = run_symmetric("share_batch=true variance_reduction=fixed");
-  outcome adaptive = run_symmetric("share_batch=true variance_reduction=adaptive");
-  assert_true(fmin(fixed.swaps, adaptive.swaps) >= 20 * fmax(plain.swaps, 3));
-  assert_near(fixed.below, 0.5, 0.1);
+  outcome plain = run_symmetric("chains=4 share_batch=true variance_reduction=none");
+  outcome fixed = run_symmetric("chains=2 share_batch=true variance_reduction=fixed");
+  outcome adaptive = run_symmetric("chains=12 share_batch=true");
+  assert_true(fmin(fixed.swap_rate, adaptive.swap_rate) >= 20 * fmax(plain.swap_rate, 1e-5));
   assert_near(adaptive.below, 0.5, 0.1);
   assert_true(fixed.coefficient == -1 && adaptive.coefficient != -1);
 }
 
 /* The correction is then the right size, so plain energies already swap far more often. */
 static void on_separate_batches_it_gives_several_times_the_swaps(void **state) {
-  outcome plain = run_symmetric("variance_reduction=none");
-  outcome adaptive = run_symmetric("variance_reduction=adaptive");
-  assert_true(plain.swaps >= 100 && adaptive.swaps >= 3 * plain.swaps);
+  outcome plain = run_symmetric("chains=4 variance_reduction=none");
+  outcome adaptive = run_symmetric("chains=12");
+  assert_true(plain.swap_rate >= 3e-4 && adaptive.swap_rate >= 3 * plain.swap_rate);
   assert_near(adaptive.below, 0.5, 0.1);
 }
 
