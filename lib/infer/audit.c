@@ -271,7 +271,7 @@ fdnnuq_status fq_sample_emulator(fq_run *run) {
     fq_copy(chains->dim, tuned.chains->z + i % shared * chains->dim, chains->z + i * chains->dim);
   FQ_TRY(fq_chains_place(chains, true));
   /* With a fixed number of draws, each is one step, as in a plain MCMC run. */
-  size_t thin = settings->draws == FQ_AUTO ? (size_t)fmin(ceil(tuned.trace.tau), 2000) : 1;
+  size_t thin = settings->draws == FQ_AUTO ? (size_t)fmin(ceil(tuned.trace.tau / 2), 2000) : 1;
   run->record.warmup =
       settings->warmup == FQ_AUTO ? (size_t)fmin(5 * tuned.trace.tau, 1e4) : settings->warmup;
   for (size_t step = 0; step < run->record.warmup; step++)

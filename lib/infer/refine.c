@@ -163,6 +163,8 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
     FQ_TRY(make_first(run));
   double best = INFINITY;
   double least_error = INFINITY;
+  bool began_badly = false;
+  size_t passes = 0;
   bool wanted =
       run->settings.refine && !(run->uncorrected && run->n_audit == 0 && run->rejection < goal);
   for (size_t round = 0, idle = 0; wanted && round < MOST_ROUNDS; round++) {
@@ -195,6 +197,10 @@ fdnnuq_status fq_refine(fq_run *run, double goal, size_t reserve) {
     /* Errors that are merely scattered hide some mass too, in step with the rejections. */
     bool good =
         now.hidden < 0.005 + now.rejection * now.rejection && (now.rejection < goal || !pays);
+    /* A few points can miss a tail, so an emulator that began badly must pass twice running. */
+    began_badly |= now.rejection > 0.2;
+    passes = good ? passes + 1 : 0;
+    good = passes > (began_badly && !run->uncorrected && batch < 60);
     /* Scores are noisy, so stalling is believed only once refinement has cost what it might save.
      */
     bool tried = (double)count_designed(run) > fmin(saving, 1000) || now.rejection > 0.93;

@@ -50,7 +50,7 @@ static fdnnuq_status find_error_effect(const fq_run *run, const fq_surrogate_par
 typedef struct {
   const fq_surrogate_parts *parts;
   size_t n;
-  double *low, *high;
+  double *low, *high, *scale;
 } cloud;
 
 /* The squared distance to the nearest run but `skipped`, in units of the runs' ranges. */
@@ -59,9 +59,7 @@ static double gap_to(const cloud *runs, const double *inputs, size_t skipped) {
   for (size_t r = 0; r < runs->parts->n_runs; r++) {
     double sum = 0;
     for (size_t j = 0; j < runs->n && sum < nearest; j++)
-      sum += pow((inputs[j] - runs->parts->inputs[r * runs->n + j]) /
-                     (runs->high[j] - runs->low[j] + 1e-300),
-                 2);
+      sum += pow((inputs[j] - runs->parts->inputs[r * runs->n + j]) * runs->scale[j], 2);
     nearest = r != skipped ? fmin(nearest, sum) : nearest;
   }
   return nearest;
@@ -75,7 +73,7 @@ static fdnnuq_status find_share_outside(const fq_run *run, const fq_surrogate_pa
   size_t sampled = fq_min(parts->n_runs, MOST_RUNS_CHECKED);
   FQ_SCRATCH(scratch);
   cloud runs = {parts, n, fq_clone(&scratch, n, parts->inputs),
-                fq_clone(&scratch, n, parts->inputs)};
+                fq_clone(&scratch, n, parts->inputs), fq_vector(&scratch, n)};
   double *inputs = fq_vector(&scratch, n);
   double *gaps = fq_vector(&scratch, sampled);
   size_t *order = FQ_NEW(&scratch, size_t, sampled);
@@ -84,6 +82,8 @@ static fdnnuq_status find_share_outside(const fq_run *run, const fq_surrogate_pa
     runs.low[i % n] = fmin(runs.low[i % n], parts->inputs[i]);
     runs.high[i % n] = fmax(runs.high[i % n], parts->inputs[i]);
   }
+  for (size_t j = 0; j < n; j++)
+    runs.scale[j] = 1 / (runs.high[j] - runs.low[j] + 1e-100);
   for (size_t k = 0; k < sampled; k++) {
     size_t r = k * parts->n_runs / sampled;
     gaps[k] = gap_to(&runs, parts->inputs + r * n, r);
