@@ -10,9 +10,7 @@ foreach area : ['inference', 'peers', 'samplers', 'pde', 'bayes', 'surrogate', '
                 'workers', 'external', 'bindings', 'scaling', 'dynamics',
                 'pinn', 'discovery', 'sgmcmc']
   bench_cases = []
-  if fs.exists(area / 'meson.build')
-    subdir(area)
-  endif
+  subdir(area)
   foreach entry : bench_cases
     needs = [libfdnnuq, entry.get('depends', [])]
     if 'sources' in entry

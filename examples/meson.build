@@ -6,9 +6,7 @@
 examples = []
 foreach folder : ['support', 'inference', 'legacy', 'executable', 'tutorial', 'dynamics', 'pinn',
                   'discovery', 'sgmcmc', 'plots']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 index = []

@@ -20,9 +20,7 @@ foreach folder : ['base', 'numerics', 'numerics/special', 'numerics/simd', 'nume
                   'model/external', 'bayes', 'workers', 'surrogate', 'mcmc', 'mcmc/diagnostics',
                   'mcmc/stochastic', 'infer', 'infer/posterior', 'analysis/dynamics',
                   'analysis/pinn', 'analysis/discovery', 'analysis/bayesian_network']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 core = static_library('fdnnuq_core', core_sources, c_args: core_args, objects: core_objects,
@@ -44,7 +42,5 @@ fdnnuq_internal_dep = declare_dependency(link_whole: core, dependencies: core_de
 
 # These link against the library.
 foreach folder : ['model/pde/petsc', 'workers/mpi', 'bindings']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach

@@ -15,9 +15,7 @@ foreach folder : ['zoo', 'base', 'numerics/special', 'numerics/simd', 'numerics/
                   'model/external', 'bayes', 'workers', 'surrogate', 'mcmc/diagnostics',
                   'mcmc/stochastic', 'infer', 'infer/posterior', 'analysis/dynamics',
                   'analysis/pinn', 'analysis/discovery', 'analysis/bayesian_network', 'bindings']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 foreach entry : test_programs

@@ -13,7 +13,7 @@ typedef struct fq_expert {
   fq_radial *radial; /* if set, it is in use, and any network is only kept to train further */
   size_t rank;
   const double *offset, *basis; /* [n_out], [rank][n_out] */
-  size_t radial_lost_at; /* the rows with which a radial basis last did no better, or 0 */
+  size_t radial_lost_at;        /* the rows with which a radial basis last did no better, or 0 */
   double error;                 /* the rms length of its held-out errors, in noise sds */
   /* A Gaussian misfit is |map' (c, 1)|^2 / 2 + constant, whatever the number of outputs. A network
    * has the map folded into its last layer. Both are NULL if the misfit is not of that form. */

@@ -20,7 +20,8 @@ static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan, fq_modes *m
   run->base_runs += fq_truth_spent(&rough);
   fq_door_close(rough.door);
   fq_arena_free(&rough.arena);
-  return status == FDNNUQ_OK ? status : FQ_FAIL(status, "in the coarse model: %s", fdnnuq_last_error());
+  return status == FDNNUQ_OK ? status
+                             : FQ_FAIL(status, "in the coarse model: %s", fdnnuq_last_error());
 }
 
 fdnnuq_status fq_run_locate(fq_run *run) {

@@ -3,6 +3,7 @@
 #include "infer/run.h"
 
 #include "base/text.h"
+#include "mcmc/tiles.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -49,7 +50,49 @@ typedef struct {
   double *z, *emulated, *log_share, *misfit;
 } design;
 
-/* Takes evenly spaced states from each cell, and from a light one more than its due. */
+static void add_point(design *points, const fq_trace *trace, size_t dim, size_t state,
+                      double log_share) {
+  fq_copy(dim, trace->z + state * dim, points->z + points->count * dim);
+  points->emulated[points->count] = trace->misfit[state];
+  points->log_share[points->count++] = log_share;
+}
+
+/* Lowers each state's squared distance to the points so far, in units of its cell's spread. */
+static void note_point(const fq_run *run, const fq_trace *trace, const size_t *cell,
+                       const double *z, double *gaps) {
+  size_t dim = run->problem->prior->dim;
+  double step[FQ_MOST_TILED_DIM];
+  for (size_t i = 0; i < trace->count; i++) {
+    fq_gaussian frame = run->reference.parts[cell[i]];
+    frame.mean = z;
+    gaps[i] = fmin(gaps[i], fq_gaussian_distance(&frame, trace->z + i * dim, step));
+  }
+}
+
+/* Random draws seldom reach the tails, which is where an emulator goes wrong. So with few
+ * parameters the rest of a round is the states farthest from all earlier points. */
+static fdnnuq_status add_far_points(fq_arena *arena, const fq_run *run, const fq_trace *trace,
+                                    const size_t *cell, size_t count, design *points) {
+  enum { MOST_COMPARED = 300 };
+  size_t dim = run->problem->prior->dim;
+  double *gaps = fq_vector(arena, trace->count);
+  FQ_TRY(fq_arena_status(arena));
+  fq_fill(trace->count, INFINITY, gaps);
+  for (size_t i = run->truth.count, seen = 0; i-- > 0 && seen < MOST_COMPARED;)
+    if (run->truth.archive[i].designed && ++seen)
+      note_point(run, trace, cell, run->truth.archive[i].z, gaps);
+  for (size_t k = 0; k < count; k++) {
+    size_t farthest = 0;
+    for (size_t i = 0; k == points->count && i < trace->count; i++)
+      farthest = gaps[i] > gaps[farthest] ? i : farthest;
+    if (k == points->count)
+      add_point(points, trace, dim, farthest, 0);
+    note_point(run, trace, cell, points->z + k * dim, gaps);
+  }
+  return FDNNUQ_OK;
+}
+
+/* Takes random states from each cell, and from a light one more than its due. */
 static fdnnuq_status plan_design(fq_arena *arena, const fq_run *run, const fq_trace *trace,
                                  size_t count, design *out) {
   size_t dim = run->problem->prior->dim;
@@ -66,20 +109,19 @@ static fdnnuq_status plan_design(fq_arena *arena, const fq_run *run, const fq_tr
   for (size_t k = 0; k < cells; k++)
     total += share[k] = sqrt((double)inside[k]);
   double due = 0;
+  size_t drawn = dim <= FQ_MOST_TILED_DIM ? count - count * 3 / 10 : count;
   fdnnuq_random random = fq_random_stream(run->settings.seed, "design", run->rounds);
   for (size_t k = 0; k < cells; k++) {
-    due += share[k] / total * (double)count;
-    size_t wanted = fq_min(fq_min((size_t)(due + 0.5), count) - out->count, inside[k]);
+    due += share[k] / total * (double)drawn;
+    size_t wanted = fq_min(fq_min((size_t)(due + 0.5), drawn) - out->count, inside[k]);
     for (size_t i = 0, unseen = inside[k], left = wanted; left > 0; i++) {
       if (cell[i] != k || fq_random_below(&random, unseen--) >= left)
         continue;
-      fq_copy(dim, trace->z + i * dim, out->z + out->count * dim);
-      out->emulated[out->count] = trace->misfit[i];
-      out->log_share[out->count++] = log((double)inside[k] / (double)wanted);
+      add_point(out, trace, dim, i, log((double)inside[k] / (double)wanted));
       left--;
     }
   }
-  return FDNNUQ_OK;
+  return drawn < count ? add_far_points(arena, run, trace, cell, count, out) : FDNNUQ_OK;
 }
 
 /* Importance weights, summing to 1, towards the posterior with this misfit. */
@@ -124,7 +166,9 @@ static fdnnuq_status run_round(fq_run *run, size_t batch, score *out) {
   double power = fq_widening(run);
   if (run->rounds > 0)
     FQ_TRY(fq_explore(run, &run->own, 1, 100, &explored));
-  FQ_TRY(fq_explore(run, &run->own, power, fmax(60, (double)batch), &explored));
+  FQ_TRY(fq_explore(run, &run->own, power,
+                    fmax(run->problem->prior->dim <= FQ_MOST_TILED_DIM ? 200 : 60, (double)batch),
+                    &explored));
   design points;
   FQ_TRY(plan_design(&scratch, run, &explored.trace, batch, &points));
   FQ_TRY(fq_truth_solve_and_keep(&run->truth, points.count, points.z, points.misfit, true));

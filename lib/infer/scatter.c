@@ -195,8 +195,8 @@ static fdnnuq_status choose_known(fq_truth *truth, size_t given, selection *chos
   return FDNNUQ_OK;
 }
 
-fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random, size_t points, bool again,
-                         size_t **starts, size_t *count, size_t *promising) {
+fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random, size_t points,
+                         bool again, size_t **starts, size_t *count, size_t *promising) {
   size_t given = again ? 0 : fq_min(truth->problem->n_starts, 256);
   selection chosen = {0, FQ_NEW(arena, size_t, given + 2 * points + 1)};
   FQ_TRY(fq_arena_status(arena));

@@ -143,14 +143,16 @@ static fdnnuq_status follow_guide(search *s) {
   const fq_modes *guide = s->plan->guide;
   fq_truth *truth = s->descents.truth;
   FQ_TRY(fq_solve_starts(truth));
-  for (const fq_mode *mode = guide->each; mode < guide->each + guide->count && fq_door_remaining(truth->door) > 0; mode++) {
+  for (const fq_mode *mode = guide->each;
+       mode < guide->each + guide->count && fq_door_remaining(truth->door) > 0; mode++) {
     FQ_SCRATCH(scratch);
     double misfit;
     fq_descent descent;
     FQ_TRY(fq_truth_solve_and_keep(truth, 1, mode->at.z, &misfit, false));
     if (!isfinite(misfit))
       continue;
-    FQ_TRY(fq_descent_start(&scratch, &s->descents, &truth->archive[truth->count - 1], mode->at.jacobian, &descent));
+    FQ_TRY(fq_descent_start(&scratch, &s->descents, &truth->archive[truth->count - 1],
+                            mode->at.jacobian, &descent));
     FQ_TRY(fq_descend(&s->descents, 1, &descent));
   }
   return FDNNUQ_OK;
@@ -219,7 +221,8 @@ static size_t starts_wanted(search *s, size_t promising) {
   size_t modes = modes_that_matter(s);
   size_t wanted = fq_max(base, promising) + (modes > 1 ? 10 * modes : 0);
   /* Where descents are cheap, as on a linear model, they go on. */
-  bool cheap = !s->plan->thrifty && s->started < 128 && fq_truth_spent(s->descents.truth) - s->scattered < 32 * fq_min(n_model, 8);
+  bool cheap = !s->plan->thrifty && s->started < 128 &&
+               fq_truth_spent(s->descents.truth) - s->scattered < 32 * fq_min(n_model, 8);
   if (cheap || unseen_mass(s) > 0.02)
     wanted = fq_max(wanted, s->started + 6);
   return best_in_doubt(s) ? fq_max(wanted, 3 * base) : wanted;
@@ -227,7 +230,8 @@ static size_t starts_wanted(search *s, size_t promising) {
 
 static bool is_tired(search *s) {
   size_t effort = (s->plan->thrifty ? 400 : 1200) + 4 * fq_jacobian_cost(&s->descents, false);
-  return s->plan->starts == FQ_AUTO && fq_truth_spent(s->descents.truth) - s->scattered > effort * fq_min(modes_that_matter(s), 4);
+  return s->plan->starts == FQ_AUTO && fq_truth_spent(s->descents.truth) - s->scattered >
+                                           effort * fq_min(modes_that_matter(s), 4);
 }
 
 static fdnnuq_status descend_in_waves(search *s, size_t count, const size_t *starts,
@@ -306,7 +310,6 @@ static fdnnuq_status gather(search *s, fq_modes *out) {
     out->each[out->count++] = *mode;
     parts[k] = fq_gaussian_trim(mode->laplace);
     total += weights[k] = exp(-lightness[order[k]]);
-    
   }
   fq_scale(out->count, 1 / total, weights);
   out->mixture = (fq_mixture){out->count, parts, weights};
@@ -352,12 +355,11 @@ fdnnuq_status fq_search(fq_arena *arena, fq_truth *truth, const fq_search_plan *
   FQ_TRY(find_leading_outputs(s, count, starts));
   FQ_TRY(descend_in_waves(s, count, starts, promising, ceiling));
   /* Go on from new points if these have all been used. */
-  for (size_t before = 0; s->started < starts_wanted(s, promising) &&
-                          s->started > before && !is_tired(s) &&
-                          fq_truth_spent(truth) + points < ceiling;) {
+  for (size_t before = 0; s->started < starts_wanted(s, promising) && s->started > before &&
+                          !is_tired(s) && fq_truth_spent(truth) + points < ceiling;) {
     size_t *more;
- size_t n_more;
- before = s->started;
+    size_t n_more;
+    before = s->started;
     FQ_TRY(fq_scatter(arena, truth, &random, points, true, &more, &n_more, &promising));
     FQ_TRY(descend_in_waves(s, n_more, more, promising, ceiling));
   }

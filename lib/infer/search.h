@@ -25,11 +25,11 @@ typedef struct fq_modes {
 
 typedef struct fq_search_plan {
   uint64_t seed;
-  size_t starts; /* the least number, or FQ_AUTO */
-  bool thrifty;  /* the whole run is to take a few hundred solves */
-  double share;  /* of the remaining budget that the search may use */
-  double margin; /* keep modes whose log mass is within this of the heaviest */
-const fq_modes *guide; /* or NULL; a coarse model's modes, from which alone to descend */
+  size_t starts;         /* the least number, or FQ_AUTO */
+  bool thrifty;          /* the whole run is to take a few hundred solves */
+  double share;          /* of the remaining budget that the search may use */
+  double margin;         /* keep modes whose log mass is within this of the heaviest */
+  const fq_modes *guide; /* or NULL; a coarse model's modes, from which alone to descend */
 } fq_search_plan;
 
 /* Solves at the user's starts, and fails, naming the chain, where there is no solution. */
@@ -42,8 +42,8 @@ fdnnuq_status fq_search(fq_arena *arena, fq_truth *truth, const fq_search_plan *
  * with a finite misfit by their places in the archive, in the order in which to descend from them.
  * The first *promising are the user's starts and those that are better than their neighbours.
  * With `again`, all the points are new. */
-fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random, size_t points, bool again,
-                         size_t **starts, size_t *count, size_t *promising);
+fdnnuq_status fq_scatter(fq_arena *arena, fq_truth *truth, fdnnuq_random *random, size_t points,
+                         bool again, size_t **starts, size_t *count, size_t *promising);
 
 /* Tempers a population, the archive's solves `members`, from the prior to the posterior, until
  * fq_truth_spent reaches `limit`. It replaces them by the places of the final population. */

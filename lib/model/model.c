@@ -116,7 +116,8 @@ static void leave(visit *call) {
 
 /* Turns values that are not finite into a failed solve, and blanks what a failed one wrote. */
 static fdnnuq_status vet(fdnnuq_status status, const char *what, size_t count, double *values) {
-  if (status == FDNNUQ_OK && !isfinite(fq_sum_of_sizes(count, values)) && fq_require_finite(what, count, values) != FDNNUQ_OK)
+  if (status == FDNNUQ_OK && !isfinite(fq_sum_of_sizes(count, values)) &&
+      fq_require_finite(what, count, values) != FDNNUQ_OK)
     status = FDNNUQ_NO_SOLUTION;
   if (status != FDNNUQ_OK)
     fq_fill(count, NAN, values);

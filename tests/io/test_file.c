@@ -209,5 +209,6 @@ static void threads_may_rewrite_and_read_one_file(void **state) {
 
 TEST_MAIN(TEST(a_path_is_only_ever_a_local_file), TEST(unusable_paths_are_refused_by_cause),
           TEST(a_failed_write_keeps_the_old_file), TEST(a_rewrite_keeps_links_and_permissions),
-          TEST(other_files_are_refused_by_cause), TEST(other_programs_can_add_to_a_file), TEST(damage_is_found_in_silence_on_any_thread),
+          TEST(other_files_are_refused_by_cause), TEST(other_programs_can_add_to_a_file),
+          TEST(damage_is_found_in_silence_on_any_thread),
           TEST(threads_may_rewrite_and_read_one_file))

@@ -34,8 +34,8 @@ static void assert_same_answers(const fdnnuq_posterior *a, const fdnnuq_posterio
     assert_ok(fdnnuq_posterior_labels(p[i], &got[i].labels));
     assert_ok(fdnnuq_posterior_verdict(p[i], &got[i].flags, &got[i].verdict));
     assert_ok(fdnnuq_posterior_measure(p[i], "ess_sd", 0, got[i].numbers[0]));
-    assert_ok(
-        fdnnuq_posterior_expectation(p[i], sizes[2], NULL, NULL, got[i].numbers[1], got[i].numbers[2]));
+    assert_ok(fdnnuq_posterior_expectation(p[i], sizes[2], NULL, NULL, got[i].numbers[1],
+                                           got[i].numbers[2]));
     (void)fdnnuq_posterior_log_density(p[i], &got[i].lp);
   }
   const size_t *sizes = got[0].sizes, column = sizes[0] * sizes[1] * sizeof(double);
@@ -108,7 +108,8 @@ static void the_same_run_writes_the_same_file_without_warm_up(void **state) {
 }
 
 static void awkward_names_come_back(void **state) {
-  static const char *const names[][3] = {{"k 1", "a,b", "x$(x)"}, {"é", "e\xcc\x81", "θ[0]"}, {"parameter", "y", "stat"}};
+  static const char *const names[][3] = {
+      {"k 1", "a,b", "x$(x)"}, {"é", "e\xcc\x81", "θ[0]"}, {"parameter", "y", "stat"}};
   for (size_t i = 0; i < COUNT(names); i++) {
     FQ_OWNED fdnnuq_posterior *p = make_posterior(names[i], 2, 10);
     assert_round_trip(p);
@@ -118,11 +119,14 @@ static void awkward_names_come_back(void **state) {
     memcpy(first + i, "é", 3);
     memcpy(second + i, i < 599 ? "é" : "è", 3);
   }
-  const char *labels[][DIM] = {{first, second, " x ", "$(x)"}, {"draw", "chain", "sample", "draw_1"}, {"a/b", "a_b", "-", "a_dim_0"}};
+  const char *labels[][DIM] = {{first, second, " x ", "$(x)"},
+                               {"draw", "chain", "sample", "draw_1"},
+                               {"a/b", "a_b", "-", "a_dim_0"}};
   for (size_t i = 0; i < COUNT(labels); i++) {
-  FQ_OWNED fdnnuq_posterior *own = NULL;
-  assert_true(fdnnuq_posterior_from_draws(&own, 1, 4, DIM, (double[4 * DIM]){1, 2, 3}, labels[i], NULL) >= 0);
-  assert_round_trip(own);
+    FQ_OWNED fdnnuq_posterior *own = NULL;
+    assert_true(fdnnuq_posterior_from_draws(&own, 1, 4, DIM, (double[4 * DIM]){1, 2, 3}, labels[i],
+                                            NULL) >= 0);
+    assert_round_trip(own);
   }
 }
 
@@ -153,7 +157,8 @@ static size_t draws_in(int file) {
 }
 
 static void a_reader_does_not_disturb_a_rewrite(void **state) {
-  FQ_OWNED fdnnuq_posterior *early = make_posterior(NULL, 2, 10), *late = make_posterior(NULL, 2, 50);
+  FQ_OWNED fdnnuq_posterior *early = make_posterior(NULL, 2, 10),
+                            *late = make_posterior(NULL, 2, 50);
   int held, fresh;
   assert_ok(fdnnuq_posterior_write(early, scratch_path("held.nc")));
   assert_int_equal(nc_open(scratch_path("held.nc"), NC_NOWRITE, &held), NC_NOERR);
@@ -191,6 +196,7 @@ static void bad_files_give_no_posterior(void **state) {
   assert_status(fq_posterior_check_path(scratch_path("no/x.nc")), FDNNUQ_ERROR_IO, "No such");
 }
 
-TEST_MAIN(TEST(a_posterior_comes_back_the_same), TEST(the_same_run_writes_the_same_file_without_warm_up), TEST(awkward_names_come_back), TEST(a_decimal_comma_changes_nothing),
-          TEST(a_reader_does_not_disturb_a_rewrite), TEST(the_first_format_still_opens),
-          TEST(bad_files_give_no_posterior))
+TEST_MAIN(TEST(a_posterior_comes_back_the_same),
+          TEST(the_same_run_writes_the_same_file_without_warm_up), TEST(awkward_names_come_back),
+          TEST(a_decimal_comma_changes_nothing), TEST(a_reader_does_not_disturb_a_rewrite),
+          TEST(the_first_format_still_opens), TEST(bad_files_give_no_posterior))

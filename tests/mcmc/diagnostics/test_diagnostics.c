@@ -22,9 +22,9 @@ static double measure(size_t chains, size_t length, const double *x, const char 
 }
 
 static const char *const measures[] = {
-    "mean",     "sd",       "quantile", "mcse_mean",    "mcse_sd", "mcse_quantile", "ess_bulk",
-    "ess_tail", "ess_mean", "ess_sd",   "ess_quantile", "ess_raw", "rhat",          "rhat_raw",
-    "autocorrelation_time"};
+    "mean",          "sd",       "quantile", "mcse_mean", "mcse_sd",
+    "mcse_quantile", "ess_bulk", "ess_tail", "ess_mean",  "ess_sd",
+    "ess_quantile",  "ess_raw",  "rhat",     "rhat_raw",  "autocorrelation_time"};
 
 /* Reads the rows of a table that follow its heading, each without its first `skip` fields. */
 static void read_table(const char *name, size_t skip, size_t rows, size_t columns, double *values) {
@@ -250,7 +250,8 @@ static void the_sort_orders_awkward_values(void **state) {
     size_t count = 1 + fq_random_below(&random, trial % 2 ? MOST : 100);
     for (size_t i = 0; i < count; i++) {
       double z = fq_random_normal(&random);
-      const double kinds[] = {z, round(z), i ? 1 + 1e-13 * z : -1e300, z * exp(150 * z), 1e-320 * z};
+      const double kinds[] = {z, round(z), i ? 1 + 1e-13 * z : -1e300, z * exp(150 * z),
+                              1e-320 * z};
       x[i] = kinds[trial % COUNT(kinds)];
     }
     fq_sort_order(count, x, order, work);
