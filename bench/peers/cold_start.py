@@ -1,5 +1,6 @@
 """From a cold start to an ESS of 1,000 on the problem that the argument names. See README.md."""
 
+import math
 import sys
 from functools import partial
 from importlib.metadata import version
@@ -25,7 +26,7 @@ def title(package: str, method: str) -> str:
 def report(work: str, unit: str, ours: Cost, peer: str, theirs: Cost, target: float = 0) -> None:
     if theirs.reached == 0:
         peer += "; at least, as it had no draws when stopped"
-    elif theirs.reached < race.GOAL:
+    elif theirs.reached < math.inf:
         peer += f"; at least, scaled from ESS {theirs.reached:.0f}"
     elif theirs.seeds < len(race.SEEDS):
         peer += f"; {theirs.seeds} of the seeds"
@@ -84,7 +85,8 @@ def thermal_fin(sharp: bool) -> None:
     }
     if not harness.QUICK:
         peers[title("pocoMC", "no flow")] = race.particles(white, SHORT_CAP, precondition=False)
-    compare(task.name, ours, peers, {"solves": 30, "s": 30})
+    # A quick run gives lower bounds that are too weak to judge a target by.
+    compare(task.name, ours, peers, dict.fromkeys(("solves", "s"), 0 if harness.QUICK else 30))
 
     with (meter := race.Meter(task)):
         task.problem().laplace()

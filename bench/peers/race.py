@@ -22,7 +22,7 @@ SEEDS = range(1, 2 if harness.QUICK else 6)
 class Cost:
     solves: float
     seconds: float
-    reached: float = GOAL  # the ESS that it is scaled up from; 0 if the run gave no draws
+    reached: float  # the ESS at which the cap ended a run, 0 with no draws; infinite if none did
     seeds: int = 1
 
 
@@ -41,9 +41,9 @@ class Meter:
     def __exit__(self, *_: object) -> None:
         self.spent += self._now() - self.start
 
-    def cost(self, ess: float = GOAL) -> Cost:
+    def cost(self, ess: float = GOAL, capped: bool = False) -> Cost:
         solves, seconds = self.spent * GOAL / (ess or GOAL)
-        return Cost(solves, seconds, min(ess, GOAL))
+        return Cost(solves, seconds, ess if capped else math.inf)
 
 
 def over_seeds(run: Callable[[Meter, int], Cost], task: Task, cap: float) -> Cost:
@@ -55,8 +55,8 @@ def over_seeds(run: Callable[[Meter, int], Cost], task: Task, cap: float) -> Cos
         used += meter.spent[1]
         if used + used / len(costs) > cap:
             break
-    means = np.mean([[c.solves, c.seconds, c.reached] for c in costs], axis=0)
-    return Cost(means[0], means[1], means[2], len(costs))
+    solves, seconds = np.mean([[c.solves, c.seconds] for c in costs], axis=0)
+    return Cost(solves, seconds, min(c.reached for c in costs), len(costs))
 
 
 def ours(task: Task, method: str = "exact") -> Cost:
@@ -93,7 +93,7 @@ def chains(target: Target, start: Callable[[], Draws], cap: float) -> Cost:
             if capped or ess >= GOAL:
                 break
             due = meter.spent[0] * min(max(GOAL / ess, 1.05), 3)
-        return meter.cost(ess)
+        return meter.cost(ess, capped)
 
     return over_seeds(run, target.task, cap)
 
@@ -115,7 +115,7 @@ def particles(target: Target, cap: float, **settings: object) -> Cost:
                 sampler = pocomc.Sampler(target, log_likelihood, random_state=seed, **settings)
                 sampler.run(n_total=GOAL, n_evidence=0, progress=False)
         except TimeoutError:
-            return meter.cost(0)
+            return meter.cost(0, capped=True)
         points, weights, *_ = sampler.posterior(trim_importance_weights=False)
         weights /= weights.sum()
         draws = points[np.random.choice(len(points), 100 * GOAL, p=weights)] * target.scale
