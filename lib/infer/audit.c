@@ -140,19 +140,13 @@ static fdnnuq_status compare(fq_arena *arena, const ladder *l, comparison *c) {
   return FDNNUQ_OK;
 }
 
-/* How far the posterior moves when the emulator is trained on the audit's solves. The network
- * spreads what they show over the gaps between them, where a mean of a few weights sees nothing. */
-static fdnnuq_status measure_shift(fq_run *run, const ladder *l, const fq_emulator *retrained,
-                                   double *shift) {
-  FQ_SCRATCH(scratch);
-  comparison c;
+static fdnnuq_status compare_emulators(fq_run *run, fq_arena *arena, const ladder *l,
+                                       const fq_emulator *other, comparison *c) {
   fq_emulation *emulation;
-  FQ_TRY(pick_points(&scratch, l, retrained->base ? 600 : 3000, &c));
-  FQ_TRY(fq_emulation_create(&scratch, retrained, &run->base_runs, &emulation));
-  FQ_TRY(fq_emulate(emulation, c.count, c.z, c.other));
-  FQ_TRY(compare(&scratch, l, &c));
-  *shift = c.distance;
-  return FDNNUQ_OK;
+  FQ_TRY(pick_points(arena, l, other->base ? 600 : 3000, c));
+  FQ_TRY(fq_emulation_create(arena, other, &run->base_runs, &emulation));
+  FQ_TRY(fq_emulate(emulation, c->count, c->z, c->other));
+  return compare(arena, l, c);
 }
 
 static fdnnuq_status keep_corrections(fq_run *run, const comparison *c) {
@@ -173,36 +167,26 @@ static size_t points_needed(double tolerance, double risk) {
   return (size_t)ceil((floor(log(risk) / log1p(-tolerance)) + 1) / shares[0]);
 }
 
-static double remoteness(const fq_run *run, const double *z, double *work) {
-  const fq_mixture *modes = &run->modes.mixture;
-  return fq_gaussian_distance(&modes->parts[fq_mixture_cell(modes, z, work)], z, work);
-}
-
-/* A network may invent mass beyond all its rows, and failing an audit is a costly way to find that
- * out. This solves at a few of the likely states that lie there, and says whether there were any.
- */
-static fdnnuq_status solve_strays(fq_run *run, const ladder *l, size_t reserve, bool *found) {
-  enum { SEEN = 3000, MOST_STRAYS = 4 };
+/* Failing an audit is a costly way to learn that a network has invented mass between or beyond its
+ * rows. A second one, trained afresh, invents other mass. If the two disagree, this solves at a few
+ * of the points where they do, and says so. */
+static fdnnuq_status settle_disputes(fq_run *run, const ladder *l, size_t reserve, bool *found) {
+  enum { POINTS = 5 };
   size_t dim = run->problem->prior->dim;
   FQ_SCRATCH(scratch);
-  double *work = fq_vector(&scratch, dim + MOST_STRAYS);
+  FQ_OWNED fq_emulator *rival = NULL;
+  double *z = fq_matrix(&scratch, POINTS, dim);
   comparison c;
-  FQ_TRY(pick_points(&scratch, l, SEEN, &c));
-  double reach = 0;
-  for (size_t i = 0; i < run->truth.count; i++)
-    if (run->truth.archive[i].designed)
-      reach = fmax(reach, remoteness(run, run->truth.archive[i].z, work));
-  double likely = run->modes.each->potential + 6 + (double)dim;
-  size_t count = 0;
-  for (size_t i = 0; i < SEEN; i++)
-    if (fq_potential(dim, c.z + i * dim, c.emulated[i]) < likely &&
-        remoteness(run, c.z + i * dim, work) > 1.2 * reach)
-      fq_copy(dim, c.z + i * dim, c.z + count++ * dim);
-  size_t taken = fq_min(count, MOST_STRAYS);
-  *found = count > 2 && fq_door_remaining(run->truth.door) >= reserve + taken;
-  for (size_t k = 0; k < taken; k++)
-    fq_copy(dim, c.z + k * count / taken * dim, c.z + k * dim);
-  return fq_truth_solve_and_keep(&run->truth, *found ? taken : 0, c.z, work, true);
+  FQ_TRY(fq_run_train(run, true, &rival));
+  FQ_TRY(compare_emulators(run, &scratch, l, rival, &c));
+  *found = c.distance > run->settings.tolerance / 4 &&
+           fq_door_remaining(run->truth.door) >= reserve + POINTS;
+  for (size_t i = 0; i < c.count; i++)
+    c.excess[i] = fabs(c.excess[i]);
+  for (size_t k = 0; k < POINTS; k++)
+    fq_copy(dim, c.z + fq_pick(c.count, c.excess, ((double)k + 0.5) / POINTS) * dim, z + k * dim);
+  double misfit[POINTS];
+  return fq_truth_solve_and_keep(&run->truth, *found ? POINTS : 0, z, misfit, true);
 }
 
 static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound,
@@ -211,9 +195,10 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   ladder l __attribute__((cleanup(free_ladder))) = {0};
   comparison c;
   FQ_TRY(climb(run, (double)count, &l));
-  for (int pass = 0; pass < 8 && run->settings.refine; pass++) {
+  for (int pass = 0; pass < 5 && run->settings.refine && run->problem->prior->n_model <= 6;
+       pass++) {
     bool found;
-    FQ_TRY(solve_strays(run, &l, count, &found));
+    FQ_TRY(settle_disputes(run, &l, count, &found));
     if (!found)
       break;
     FQ_TRY(fq_run_retrain(run));
@@ -224,11 +209,13 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   FQ_TRY(fq_truth_solve_and_keep(&run->truth, count, c.z, c.other, true));
   FQ_TRY(compare(&scratch, &l, &c));
   FQ_TRY(keep_corrections(run, &c));
-  FQ_TRY(fq_run_train(run, retrained));
-  double shift;
-  FQ_TRY(measure_shift(run, &l, *retrained, &shift));
+  /* Trained on these solves, a network spreads what they show over the gaps between them, where a
+   * mean of a few weights sees nothing. */
+  FQ_TRY(fq_run_train(run, false, retrained));
+  comparison shift;
+  FQ_TRY(compare_emulators(run, &scratch, &l, *retrained, &shift));
   double margin = (0.25 - fq_normal_quantile(risk)) * c.error;
-  double seen = fmax(c.distance + margin, 1.5 * shift) + 0.5 / (double)count;
+  double seen = fmax(c.distance + margin, 1.5 * shift.distance) + 0.5 / (double)count;
   *bound = fmin(fmax(seen, 1 - pow(risk, 1 / (double)c.plain)), 1);
   return FDNNUQ_OK;
 }

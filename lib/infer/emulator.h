@@ -82,6 +82,7 @@ typedef struct fq_training {
   fdnnuq_model *base; /* or NULL */
   size_t *base_runs;
   const fq_emulator *previous; /* or NULL, and the result is then the linearisation */
+  bool afresh;                 /* do not start from its weights */
   fq_network_shape shape;
   double tolerance; /* on the outputs, in noise sds */
   bool final;       /* the result is to be used uncorrected, so it predicts unfitted outputs too */

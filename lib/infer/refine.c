@@ -19,27 +19,28 @@ double fq_sampling_cost(const fq_run *run, double rejection) {
   return steps * (double)settings->replicas;
 }
 
-fdnnuq_status fq_run_train(fq_run *run, fq_emulator **out) {
-  fq_training training = {.truth = &run->truth,
-                          .modes = &run->modes,
-                          .reference = run->reference,
-                          .base = run->base,
-                          .base_runs = &run->base_runs,
-                          .previous = run->emulator,
-                          .shape = run->shape,
-                          .tolerance = run->uncorrected ? run->settings.tolerance / 8 : 0.015,
-                          .final = run->uncorrected,
-                          .struggling =
-                              run->rejection > (run->uncorrected ? run->settings.tolerance : 0.3),
-                          .seed = run->settings.seed + run->rounds,
-                          .pool = run->pool,
-                          .progress = &run->progress};
+fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out) {
+  fq_training training = {
+      .truth = &run->truth,
+      .modes = &run->modes,
+      .reference = run->reference,
+      .base = run->base,
+      .base_runs = &run->base_runs,
+      .previous = run->emulator,
+      .afresh = afresh,
+      .shape = run->shape,
+      .tolerance = run->uncorrected ? run->settings.tolerance / 8 : 0.015,
+      .final = run->uncorrected,
+      .struggling = run->rejection > (run->uncorrected ? run->settings.tolerance : 0.3),
+      .seed = run->settings.seed + run->rounds + (afresh ? run->explorations << 8 : 0),
+      .pool = run->pool,
+      .progress = &run->progress};
   return fq_emulator_train(out, &training);
 }
 
 fdnnuq_status fq_run_retrain(fq_run *run) {
   FQ_OWNED fq_emulator *next = NULL;
-  FQ_TRY(fq_run_train(run, &next));
+  FQ_TRY(fq_run_train(run, false, &next));
   fq_handle_assign(&run->emulator, next);
   return FDNNUQ_OK;
 }

@@ -143,7 +143,7 @@ fdnnuq_status fq_explore(fq_run *run, fq_recipe *recipe, double power, double es
 double fq_widening(const fq_run *run);
 
 /* refine.c */
-fdnnuq_status fq_run_train(fq_run *run, fq_emulator **out);
+fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out);
 fdnnuq_status fq_run_retrain(fq_run *run);
 /* Makes the emulator if there is none. Then solves and retrains until the expected rejection rate
  * is under `goal`, or another round would not pay, or only `reserve` solves remain. */

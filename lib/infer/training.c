@@ -338,7 +338,9 @@ static fdnnuq_status train_expert(fq_emulator *emulator, const fq_training *trai
   const fq_emulator *previous = training->previous;
   *expert = (fq_expert){.rank = rank, .offset = offset, .basis = unscaled};
   FQ_TRY(fit_coordinates(
-      &l, &fit, previous && !previous->takes_inputs ? &previous->experts[cell] : NULL, expert));
+      &l, &fit,
+      previous && !previous->takes_inputs && !training->afresh ? &previous->experts[cell] : NULL,
+      expert));
   return problem->is_gaussian && !training->base
              ? fold_with_errors(&l, emulator, expert, fit.left_out)
              : FDNNUQ_OK;
@@ -383,8 +385,7 @@ static fdnnuq_status learn_failures(fq_emulator *emulator, const fq_training *tr
   fit.n_out = 1;
   fit.y = labels;
   fit.tolerance = 0.05;
-  fit.start = training->previous->success;
-  emulator->failure_odds = training->final ? 1e-3 : 0.05;
+  emulator->failure_odds = training->final ? 1e-3 : 0.04;
   return fq_network_train(&emulator->success, &fit);
 }
 
