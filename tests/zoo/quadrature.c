@@ -108,9 +108,12 @@ static grid locate(const zoo_integrand *integrand) {
     self.to[axis] = integrand->focus[axis] > 0 ? asinh(6.8 / integrand->focus[axis]) : 6.8;
     self.from[axis] = -self.to[axis];
   }
-  do
+  do {
     fill(&self, locating_side[self.dim]);
-  while (shrink(&self) < 0.5);
+    /* A small support can fall between the nodes. */
+    while (self.peak == -INFINITY && self.cells < 4000000)
+      fill(&self, 3 * self.side);
+  } while (shrink(&self) < 0.5);
   return self;
 }
 

@@ -42,7 +42,7 @@ def prose(comment: str) -> str:
 def api_page() -> str:
     include = SOURCE / "include"
     gathered = headers.gathered(include)
-    paths = gathered + [include / "fdnnuq_mpi.h"]
+    paths = [*gathered, include / "fdnnuq_mpi.h"]
     index, body = ["| Header | Holds |", "|---|---|"], []
     for path in paths:
         (about, _), *items = headers.split(path)
