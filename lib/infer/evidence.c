@@ -25,7 +25,10 @@ static fdnnuq_status from_posterior(fq_run *run, fq_arena *arena, fq_mixture *mi
     FQ_TRY(fq_prior_unmap(run->problem->prior, record->x + row * dim, z + i * dim));
     values[i] = record->misfit[row];
   }
-  FQ_TRY(fq_mixture_refit(arena, mixture, early, z, fmin((double)early, fq_run_bulk_ess(run) / 3)));
+  /* One refit narrows a part by at most a factor of 1,000. */
+  for (int pass = 0; pass < (run->reference.count ? 1 : 3); pass++)
+    FQ_TRY(
+        fq_mixture_refit(arena, mixture, early, z, fmin((double)early, fq_run_bulk_ess(run) / 3)));
   for (size_t i = early; i < length * chains; i++)
     values[i] = fq_mixture_log_ratio(mixture, z + i * dim, values[i], work);
   *out = (fq_log_ratios){length * chains - early, values + early};
@@ -71,7 +74,11 @@ fdnnuq_status fq_run_evidence(fq_run *run) {
   }
   FQ_TRY(fq_run_enter(run, FQ_STAGE_EVIDENCE));
   FQ_SCRATCH(scratch);
-  fq_mixture mixture = run->reference;
+  /* A run from given starts on the prior has made no search, and so has no reference. */
+  fq_gaussian prior;
+  FQ_TRY(fq_gaussian_standard(&scratch, run->problem->prior->dim, &prior));
+  fq_mixture mixture =
+      run->reference.count ? run->reference : (fq_mixture){1, &prior, &(double){1}};
   fq_log_ratios posterior;
   fq_log_ratios proposed;
   FQ_TRY(from_posterior(run, &scratch, &mixture, &posterior));

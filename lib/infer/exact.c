@@ -5,7 +5,7 @@
 #include "numerics/linalg.h"
 #include <math.h>
 
-enum { MOST_RETRIES = 3, FIRST_CHECK = 96, MOST_KEPT = 1500 };
+enum { MOST_RETRIES = 3, FIRST_CHECK = 96, MOST_KEPT = 1500, MOST_KEPT_VALUES = 1 << 25 };
 
 typedef enum { SOUND, LIGHT_TAILS, POOR } finding;
 
@@ -35,7 +35,7 @@ static fdnnuq_status observe(guard *g, size_t walker) {
   double log_weight = emulated - misfit;
   fq_truth *truth = &g->sampler->run->truth;
   if (!(fabs(log_weight - g->typical) < 0.3) && truth->outcomes[walker] != FQ_INTERRUPTED &&
-      g->kept++ < MOST_KEPT)
+      g->kept++ < fq_min(MOST_KEPT, MOST_KEPT_VALUES / chains->plan.target.payload))
     FQ_TRY(fq_truth_keep(truth, z, y, misfit, true));
   if (!isfinite(log_weight))
     return FDNNUQ_OK;

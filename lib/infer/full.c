@@ -114,7 +114,8 @@ static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
   fq_mixture reference = on_prior ? chains->references[0] : run->reference;
   uint64_t first = chains->step;
   FQ_TRY(fq_warm_up(&run->arena, chains, &plan, &reference, &seen.trace));
-  run->reference = reference;
+  if (!on_prior)
+    run->reference = reference;
   run->record.warmup = chains->step - first;
   /* A reference that is accepted this often is the posterior, tails and all. */
   bool fits = chains->weights[FQ_MOVE_JUMP] > 0.7 && reference.count == 1;

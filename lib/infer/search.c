@@ -12,8 +12,8 @@ typedef struct {
   fq_descents descents;
   size_t count; /* local minima, poor ones too */
   fq_mode minima[MOST_MINIMA];
-  size_t started, scattered; /* descents, and the solves that were made before any */
-  bool overflowed, cut_short;
+  size_t started, scattered;           /* descents, and the solves that were made before any */
+  bool overflowed, cut_short, starved; /* by the modes, in a descent that is kept, and at all */
   double *work;
 } search;
 
@@ -104,6 +104,7 @@ static fdnnuq_status record_minimum(search *s, const fq_descent *descent) {
 static fdnnuq_status review(void *context, fq_descent *descent) {
   search *s = context;
   size_t n_model = problem_of(s)->prior->n_model;
+  s->starved |= descent->state == FQ_ABANDONED;
   /* A descent that is cut short is kept only if there is nothing better. */
   if (descent->state == FQ_ABANDONED && s->count > 0 && descent->energy > heaviest(s)->potential) {
     s->started--;
@@ -246,6 +247,7 @@ static fdnnuq_status descend_in_waves(search *s, size_t count, const size_t *sta
   for (size_t next = 0; next < count;) {
     size_t spent = fq_truth_spent(truth);
     size_t wanted = s->count ? starts_wanted(s, promising) : s->started + 1;
+    s->starved |= spent >= ceiling;
     if (s->count > 0 && (s->started >= wanted || is_tired(s) || spent >= ceiling))
       break;
     size_t wave = fq_min(fq_min(widest, wanted - s->started), count - next);
@@ -315,6 +317,8 @@ static fdnnuq_status gather(search *s, fq_modes *out) {
   out->mixture = (fq_mixture){out->count, parts, weights};
   if (s->overflowed)
     out->doubt = "there are more modes than the 48 that a run can keep";
+  else if (s->starved && !s->plan->guide && 2 * s->started < starts_wanted(s, 0))
+    out->doubt = "max_solves cut the search for them short";
   else if (unseen_mass(s) > 0.05)
     out->doubt = "new modes kept appearing when the search ended; raise the option starts";
   return find_idle_parameters(s, out);

@@ -100,6 +100,20 @@ static void an_unknown_noise_level(void **state) {
          lgamma(3.5) - 3.5 * log(8 * M_PI) - log(2 * sqrt(8) * 100 * log(1e6)));
 }
 
+static void the_evidence_needs_no_search(void **state) {
+  fdnnuq_problem *problem =
+      toy_problem(&(toy){toy_identity, NULL, NULL, {{"normal", 3, 1}}, 1, {5}, {1}});
+  assert_ok(fdnnuq_problem_set_starts(problem, 1, &(double){4}));
+  fdnnuq_posterior *posterior =
+      infer_as(FDNNUQ_OK, problem, "method=full reference=prior evidence=true");
+  assert_true(stat_of(posterior, "solves_search") == 0 &&
+              stat_of(posterior, "log_evidence_error") < 0.03);
+  assert_near(stat_of(posterior, "log_evidence"), -1 - log(4 * M_PI) / 2,
+              4.5 * stat_of(posterior, "log_evidence_error"));
+  fdnnuq_release(posterior);
+  fdnnuq_release(problem);
+}
+
 static void predictive_draws_add_the_noise(void **state) {
   fdnnuq_problem *problem =
       toy_problem(&(toy){toy_identity, NULL, NULL, {{"normal", 3, 1}}, 1, {5}, {1}});
@@ -200,7 +214,7 @@ static void laplace_says_when_one_mode_is_not_all(void **state) {
 
 TEST_MAIN(TEST(gaussian_errors_with_one_missing), TEST(correlated_errors), TEST(lognormal_errors),
           TEST(a_callback_likelihood), TEST(poisson_counts), TEST(student_errors),
-          TEST(an_unknown_noise_level), TEST(predictive_draws_add_the_noise),
-          TEST(laplace_is_exact_for_a_linear_model),
+          TEST(an_unknown_noise_level), TEST(the_evidence_needs_no_search),
+          TEST(predictive_draws_add_the_noise), TEST(laplace_is_exact_for_a_linear_model),
           TEST(the_mode_is_that_of_the_density_in_the_users_units),
           TEST(laplace_says_when_one_mode_is_not_all))
