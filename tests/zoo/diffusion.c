@@ -13,11 +13,11 @@ typedef struct {
   double nodes[2][MOST_NODES], weights[MOST_NODES], values[MOST_NODES][MOST_NODES];
 } interpolant;
 
-/* Lagrange's polynomials at x, in barycentric form. */
+/* Lagrange's polynomials in log x, in barycentric form. */
 static void basis(const interpolant *self, size_t axis, double x, double *out) {
   double total = 0;
   for (size_t k = 0; k < self->n; k++) {
-    double gap = x - self->nodes[axis][k];
+    double gap = log(x / self->nodes[axis][k]);
     total += out[k] = self->weights[k] / (gap == 0 ? 1e-200 : gap);
   }
   for (size_t k = 0; k < self->n; k++)
@@ -49,7 +49,7 @@ static fdnnuq_status fit(interpolant *self, double *error) {
     self->weights[k] = k % 2 ? -sin(angle) : sin(angle);
     for (size_t axis = 0; axis < 2; axis++)
       self->nodes[axis][k] =
-          self->lower[axis] + (self->upper[axis] - self->lower[axis]) * (1 - cos(angle)) / 2;
+          self->lower[axis] * pow(self->upper[axis] / self->lower[axis], (1 - cos(angle)) / 2);
   }
   for (size_t i = 0; i < self->n; i++)
     for (size_t j = 0; j < self->n; j++)

@@ -186,10 +186,12 @@ static fdnnuq_status choose_width(ensemble *all) {
   FQ_TRY(try_widths(all));
   all->settings.iterations = iterations;
   all->settings.width = first->curves ? first->curves->width : FIRST_WIDTH;
-  if (first->curves && (first->score.sufficient || !iterations))
-    first->attempts = all->finished = 1;
-  else
+  if (first->curves && (first->score.sufficient || !iterations)) {
+    first->attempts = 1;
+    all->finished = 1;
+  } else {
     first->curves = NULL;
+  }
   return FDNNUQ_OK;
 }
 
