@@ -14,7 +14,7 @@ static void aristoff_bangerth(void) {
   if (zoo_build(entry, true, &problem) != FDNNUQ_OK)
     return;
   BENCH_OK(zoo_answer(entry, &reference));
-  outcome run = infer(problem, "max_solves=2e6", 101);
+  outcome run = infer(problem, "max_solves=2e6 target_ess=5000", 101);
   double means[64];
   BENCH_OK(fdnnuq_posterior_measure(run.posterior, "mean", 0, means));
   double worst = 0;
@@ -44,11 +44,13 @@ static void groundwater(const char *name, int seeds) {
   fdnnuq_release(problem);
 }
 
+/* Sampling costs a solve for each draw whatever help there is, so this counts the rest. */
 static double solves_of(fdnnuq_problem *problem, const char *options, int seed) {
   outcome run = infer(problem, options, seed);
   bench_require(run.ok, "%s", fdnnuq_last_error());
+  double solves = run.solves - stat_of(run.posterior, "solves_sample");
   fdnnuq_release(run.posterior);
-  return run.solves;
+  return solves;
 }
 
 static void savings(int seeds) {
@@ -70,9 +72,9 @@ static void savings(int seeds) {
     BENCH_OK(fdnnuq_problem_set_coarse_model(p.problem, NULL));
   }
   unlink("savings.journal");
-  BENCH_ROW("Diffusion-reaction with a 16 x 16 mesh as the coarse model", "solves",
+  BENCH_ROW("Diffusion-reaction before sampling, with a 16 x 16 mesh as the coarse model", "solves",
             median(seeds, helped), "without", median(seeds, alone), 1);
-  BENCH_ROW("Diffusion-reaction with the journal of a run on other data", "solves",
+  BENCH_ROW("Diffusion-reaction before sampling, with the journal of a run on other data", "solves",
             median(seeds, reused), "without", median(seeds, alone), 1);
   fdnnuq_release(earlier);
   fdnnuq_release(coarse);
