@@ -12,7 +12,7 @@ support_dep = declare_dependency(link_with: support, compile_args: source_root_a
 test_programs = []
 foreach folder : ['zoo', 'base', 'numerics/special', 'numerics/simd', 'numerics/optimise',
                   'numerics/fft', 'numerics/caputo', 'io', 'model', 'model/pde', 'model/ode',
-                  'model/external', 'bayes', 'workers', 'surrogate', 'mcmc/diagnostics',
+                  'model/external', 'bayes', 'workers', 'surrogate', 'mcmc', 'mcmc/diagnostics',
                   'mcmc/stochastic', 'infer', 'infer/posterior', 'analysis/dynamics',
                   'analysis/pinn', 'analysis/discovery', 'analysis/bayesian_network', 'bindings']
   subdir(folder)

@@ -4,7 +4,13 @@
 #include <Random123/philox.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <string.h>
+
+/* Packing a state's words into vectors makes each load wait for stores of another width. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-vectorize")
+#endif
 
 /* Marsaglia and Tsang's ziggurat: LAYERS strips of equal area under exp(-x^2/2). Strip i is
  * edge[i] wide and spans the heights height[i] to height[i + 1]. Constant once built. */
@@ -27,42 +33,17 @@ static void build_ziggurat(void) {
 fdnnuq_random fq_random_stream(uint64_t seed, const char *purpose, uint64_t index) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, build_ziggurat);
-  return (fdnnuq_random){.key = {seed, fq_hash(FQ_HASH_START, purpose, strlen(purpose))},
-                         .counter = {0, 0, index, 0}};
+  fdnnuq_random random = {{seed, fq_hash(FQ_HASH_START, purpose, strlen(purpose))}, index};
+  fq_random_seek(&random, 0);
+  return random;
 }
 
 void fq_random_seek(fdnnuq_random *random, uint64_t step) {
-  random->counter[0] = 0;
-  random->counter[1] = step;
-  random->left = 0;
-}
-
-static void refill(fdnnuq_random *random) {
-  philox4x64_ctr_t counter;
-  philox4x64_key_t key;
-  memcpy(counter.v, random->counter, sizeof counter.v);
-  memcpy(key.v, random->key, sizeof key.v);
-  counter = philox4x64(counter, key);
-  memcpy(random->buffer, counter.v, sizeof counter.v);
-  random->counter[0]++;
-  random->left = 4;
-}
-
-uint64_t fq_random_bits(fdnnuq_random *random) {
-  if (random->left == 0)
-    refill(random);
-  return random->buffer[--random->left];
-}
-
-fdnnuq_random fq_random_split(fdnnuq_random *random) {
-  fdnnuq_random child = {0};
-  child.key[0] = fq_random_bits(random);
-  child.key[1] = fq_random_bits(random);
-  return child;
-}
-
-double fq_random_uniform(fdnnuq_random *random) {
-  return ((double)(int64_t)(fq_random_bits(random) >> 12) + 0.5) * 0x1p-52;
+  philox4x64_ctr_t counter = {{0, step, random->index, 0}};
+  philox4x64_key_t key = {{random->key[0], random->key[1]}};
+  philox4x64_ctr_t mixed = philox4x64(counter, key);
+  for (size_t i = 0; i < 4; i++)
+    random->state[i] = mixed.v[i];
 }
 
 static double normal_tail(fdnnuq_random *random) {
@@ -73,24 +54,49 @@ static double normal_tail(fdnnuq_random *random) {
   }
 }
 
-double fq_random_normal(fdnnuq_random *random) {
-  for (;;) {
-    uint64_t bits = fq_random_bits(random);
-    size_t layer = bits % LAYERS;
-    double x = (double)((int64_t)(bits >> 11) - (INT64_C(1) << 52)) * 0x1p-52 * edge[layer];
-    if (fabs(x) < edge[layer + 1])
-      return x;
+/* A point of a random strip, and whether it lies under the strip above, as 99% do. */
+static inline bool try_strip(fdnnuq_random *random, size_t *layer, double *x) {
+  uint64_t bits = fq_random_bits(random);
+  *layer = bits % LAYERS;
+  *x = (double)((int64_t)bits >> 11) * 0x1p-52 * edge[*layer];
+  return fabs(*x) < edge[*layer + 1];
+}
+
+static __attribute__((noinline)) double settle(fdnnuq_random *random, size_t layer, double x) {
+  do {
     if (layer == 0)
       return copysign(normal_tail(random), x);
     double y = height[layer] + fq_random_uniform(random) * (height[layer + 1] - height[layer]);
     if (y < exp(-0.5 * x * x))
       return x;
-  }
+  } while (!try_strip(random, &layer, &x));
+  return x;
 }
 
+static inline void take_state(fdnnuq_random *to, const fdnnuq_random *from) {
+  for (size_t i = 0; i < 4; i++)
+    to->state[i] = from->state[i];
+}
+
+/* The copy stays in registers. */
 void fq_random_normals(fdnnuq_random *random, size_t count, double *values) {
-  for (size_t i = 0; i < count; i++)
-    values[i] = fq_random_normal(random);
+  fdnnuq_random copy;
+  take_state(&copy, random);
+  for (size_t i = 0; i < count; i++) {
+    size_t layer;
+    if (__builtin_expect(try_strip(&copy, &layer, values + i), true))
+      continue;
+    take_state(random, &copy);
+    values[i] = settle(random, layer, values[i]);
+    take_state(&copy, random);
+  }
+  take_state(random, &copy);
+}
+
+double fq_random_normal(fdnnuq_random *random) {
+  size_t layer;
+  double x;
+  return try_strip(random, &layer, &x) ? x : settle(random, layer, x);
 }
 
 /* Marsaglia and Tsang's method; a shape below 1 is raised by one and scaled back. */

@@ -1,6 +1,7 @@
 #include "bayes/marginal.h"
 
 #include "bayes/table.h"
+#include "numerics/simd/simd.h"
 #include "numerics/special.h"
 #include <float.h>
 #include <string.h>
@@ -88,6 +89,7 @@ fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena) {
   if (is_flat(self->family)) {
     self->width = self->family == FQ_UNIFORM ? self->upper - self->lower
                                              : log_ratio(self->upper, self->lower);
+    self->log_width = log(self->width);
     return FDNNUQ_OK;
   }
   if (self->family < FQ_GAMMA && self->lower == families[self->family].lower &&
@@ -96,13 +98,11 @@ fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena) {
   return fq_truncated_prepare(self, arena);
 }
 
-static inline double closed_map(const fq_marginal *self, double z) {
-  if (self->family == FQ_NORMAL)
-    return self->a + self->b * z;
+/* From the nearer tail, whose probability keeps its relative accuracy. */
+static inline double closed_map(const fq_marginal *self, double z, double tail) {
   if (self->family == FQ_LOGNORMAL)
     return exp(self->a + self->b * z);
-  /* From the nearer tail, whose probability keeps its relative accuracy. */
-  double tail = copysign(fq_normal_cdf(-fabs(z)), -z);
+  tail = copysign(tail, -z);
   if (self->family == FQ_CAUCHY)
     return self->a - self->b / tan(M_PI * tail);
   double end = signbit(z) ? self->lower : self->upper;
@@ -114,13 +114,51 @@ static bool is_tabulated(const fq_marginal *self, double z) {
   return self->table && (fabs(z) <= FQ_TABLE_REACH || self->family == FQ_CUSTOM);
 }
 
-void fq_marginal_map(const fq_marginal *self, size_t n, const double *z, double *x) {
-  for (size_t i = 0; i < n; i++) {
-    double value = !self->table               ? closed_map(self, z[i])
-                   : is_tabulated(self, z[i]) ? fq_table_map(self->table, z[i])
-                                              : fq_truncated_map(self, z[i]);
-    value = value > self->least ? value : self->least;
-    x[i] = value < self->most ? value : self->most;
+static inline double map(const fq_marginal *self, double z, double tail) {
+  double x = !self->table            ? closed_map(self, z, tail)
+             : is_tabulated(self, z) ? fq_table_map(self->table, z)
+                                     : fq_truncated_map(self, z);
+  x = x > self->least ? x : self->least;
+  return x < self->most ? x : self->most;
+}
+
+/* Entries go through the vector functions in tiles of up to this many. */
+enum { TILE = 128 };
+
+typedef struct {
+  size_t row, rows, first, count;
+} tile;
+
+static inline bool next_tile(tile *t, size_t rows, size_t count) {
+  t->first += t->count;
+  if (t->first == count) {
+    t->row += t->rows;
+    t->first = 0;
+  }
+  t->rows = fq_min(rows - t->row, TILE);
+  t->count = fq_min(count - t->first, t->rows > 32 ? 1 : t->rows > 4 ? TILE / 32 : TILE / 4);
+  return t->rows > 0 && t->count > 0;
+}
+
+static inline void apply_to_tile(fq_each_fn f, const tile *t, const fq_marginal_column *columns,
+                                 size_t width, const double *z, double *results) {
+  for (size_t k = 0; k < t->count; k++)
+    for (size_t i = 0; i < t->rows; i++)
+      results[k * t->rows + i] = z[(t->row + i) * width + columns[t->first + k].index];
+  f(t->count * t->rows, results, results);
+}
+
+void fq_marginals_map(size_t count, const fq_marginal_column *columns, size_t rows, size_t width,
+                      double *values) {
+  double tails[TILE];
+  for (tile t = {0}; next_tile(&t, rows, count);) {
+    apply_to_tile(fq_elementary()->normal_tail, &t, columns, width, values, tails);
+    for (size_t k = 0; k < t.count; k++) {
+      const fq_marginal_column column = columns[t.first + k];
+      double *value = values + t.row * width + column.index;
+      for (size_t i = 0; i < t.rows; i++, value += width)
+        *value = map(column.marginal, *value, tails[k * t.rows + i]);
+    }
   }
 }
 
@@ -132,9 +170,9 @@ static double log_one_plus_square(double t) {
 double fq_family_log_density(const fq_marginal *self, double x, double log_x, double log_y) {
   switch (self->family) {
   case FQ_UNIFORM:
-    return -log(self->width);
+    return -self->log_width;
   case FQ_LOGUNIFORM:
-    return -log(self->width) - log_x;
+    return -self->log_width - log_x;
   case FQ_NORMAL:
     return fq_normal_log_density((x - self->a) / self->b) - log(self->b);
   case FQ_LOGNORMAL:
@@ -156,19 +194,30 @@ double fq_marginal_log_density(const fq_marginal *self, double x) {
   return fq_family_log_density(self, x, log_x, log_y) - self->log_mass;
 }
 
-double fq_marginal_slope(const fq_marginal *self, double z, double x) {
-  double slope;
+static inline double slope(const fq_marginal *self, double z, double x, double density) {
+  double value;
   if (is_tabulated(self, z))
-    slope = fq_table_slope(self->table, z, x);
-  else if (self->family == FQ_NORMAL && !self->table)
-    slope = self->b;
+    value = fq_table_slope(self->table, z, x);
   else if (self->family == FQ_LOGNORMAL && !self->table)
-    slope = self->b * x;
+    value = self->b * x;
   else if (is_flat(self->family))
-    slope = self->width * exp(fq_normal_log_density(z)) * (self->family == FQ_UNIFORM ? 1 : x);
+    value = self->width * density * (self->family == FQ_UNIFORM ? 1 : x);
   else
-    slope = exp(fq_normal_log_density(z) - fq_marginal_log_density(self, x));
-  return slope < DBL_MAX ? slope : DBL_MAX;
+    value = exp(fq_normal_log_density(z) - fq_marginal_log_density(self, x));
+  return value < DBL_MAX ? value : DBL_MAX;
+}
+
+void fq_marginals_pullback(size_t count, const fq_marginal_column *columns, size_t rows,
+                           size_t width, const double *z, const double *x, double *gradient) {
+  double densities[TILE];
+  for (tile t = {0}; next_tile(&t, rows, count);) {
+    apply_to_tile(fq_elementary()->normal_density, &t, columns, width, z, densities);
+    for (size_t k = 0; k < t.count; k++) {
+      const fq_marginal_column column = columns[t.first + k];
+      for (size_t i = 0, at = t.row * width + column.index; i < t.rows; i++, at += width)
+        gradient[at] *= slope(column.marginal, z[at], x[at], densities[k * t.rows + i]);
+    }
+  }
 }
 
 double fq_marginal_unmap(const fq_marginal *self, double x) {

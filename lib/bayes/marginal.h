@@ -22,7 +22,7 @@ typedef struct fq_marginal {
   double a, b;
   double lower, upper;                   /* the ends of the support, after truncation */
   double least, most;                    /* the furthest values that the map gives */
-  double width;                          /* of a uniform, or of a loguniform's logarithm */
+  double width, log_width;               /* of a uniform, or of a loguniform's logarithm */
   double log_mass;                       /* of the family between the ends */
   const struct fq_quantile_table *table; /* NULL where the map has a closed form */
   fq_tails at_lower, at_upper;           /* the family's, where there is a table */
@@ -36,11 +36,24 @@ fdnnuq_status fq_marginal_describe(fq_marginal *self, const char *family, double
 /* Sets the rest. */
 fdnnuq_status fq_marginal_prepare(fq_marginal *self, fq_arena *arena);
 
-/* x = T(z) for each of n entries; x may be z. */
-void fq_marginal_map(const fq_marginal *self, size_t n, const double *z, double *x);
+/* Whether x = a + b z. */
+static inline bool fq_marginal_is_affine(const fq_marginal *self) {
+  return self->family == FQ_NORMAL && !self->table;
+}
 
-/* T'(z), where x = T(z). Finite. */
-double fq_marginal_slope(const fq_marginal *self, double z, double x);
+/* Some columns of a matrix, each with a marginal that is not affine. */
+typedef struct fq_marginal_column {
+  size_t index;
+  const fq_marginal *marginal;
+} fq_marginal_column;
+
+/* Replaces z by x = T(z) in those columns of `values`, [rows][width]. */
+void fq_marginals_map(size_t count, const fq_marginal_column *columns, size_t rows, size_t width,
+                      double *values);
+
+/* Multiplies them in `gradient` by T'(z), which is finite. */
+void fq_marginals_pullback(size_t count, const fq_marginal_column *columns, size_t rows,
+                           size_t width, const double *z, const double *x, double *gradient);
 
 /* These two take an x strictly inside the support. */
 double fq_marginal_unmap(const fq_marginal *self, double x);

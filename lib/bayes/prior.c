@@ -7,6 +7,7 @@
 #include "bayes/marginal.h"
 #include "bayes/name.h"
 #include "numerics/linalg.h"
+#include <float.h>
 #include <math.h>
 
 enum { MOST_PARAMETERS = 10000000, SLOTS_EACH = 4 };
@@ -82,6 +83,11 @@ static fdnnuq_status reserve(fdnnuq_prior *prior, size_t dim) {
   prior->variables = fq_arena_resize(arena, prior->variables, capacity, 1, sizeof(fq_variable));
   prior->lower = fq_arena_resize(arena, prior->lower, capacity, 1, sizeof(double));
   prior->upper = fq_arena_resize(arena, prior->upper, capacity, 1, sizeof(double));
+  prior->centre = fq_arena_resize(arena, prior->centre, capacity, 1, sizeof(double));
+  prior->spread = fq_arena_resize(arena, prior->spread, capacity, 1, sizeof(double));
+  prior->precision = fq_arena_resize(arena, prior->precision, capacity, 1, sizeof(double));
+  prior->curved = fq_arena_resize(arena, prior->curved, capacity, 1, sizeof(fq_marginal_column));
+  prior->correlated = fq_arena_resize(arena, prior->correlated, capacity, 1, sizeof(size_t));
   prior->slots = fq_arena_resize(arena, prior->slots, capacity, SLOTS_EACH, sizeof(size_t));
   FQ_TRY(fq_arena_status(arena));
   prior->capacity = capacity;
@@ -89,6 +95,22 @@ static fdnnuq_status reserve(fdnnuq_prior *prior, size_t dim) {
   for (size_t v = 0; v < prior->n_variables; v++)
     index_variable(prior, v);
   return FDNNUQ_OK;
+}
+
+static void plan_map(fdnnuq_prior *prior, const fq_variable *variable) {
+  const fq_marginal *marginal = variable->marginal;
+  bool affine = marginal && fq_marginal_is_affine(marginal);
+  for (size_t i = prior->dim; i < prior->dim + variable->size; i++) {
+    prior->centre[i] = affine ? marginal->a : 0;
+    prior->spread[i] = affine ? marginal->b : 1;
+    prior->precision[i] = affine ? fmin(1 / marginal->b, DBL_MAX) : 0;
+    if (marginal && !affine)
+      prior->curved[prior->n_curved++] = (fq_marginal_column){i, marginal};
+  }
+  if (affine)
+    prior->log_normaliser += (double)variable->size * (log(marginal->b) + FQ_LOG_SQRT_2PI);
+  if (!marginal)
+    prior->correlated[prior->n_correlated++] = prior->n_variables;
 }
 
 /* Takes in a variable whose labels stand ready after the prior's own. */
@@ -100,6 +122,7 @@ static void commit(fdnnuq_prior *prior, const fq_variable *variable) {
     if (variable->to_model)
       prior->model_index[prior->n_model++] = i;
   }
+  plan_map(prior, variable);
   prior->dim += variable->size;
   prior->variables[prior->n_variables] = *variable;
   index_variable(prior, prior->n_variables++);
@@ -185,7 +208,7 @@ static fdnnuq_status append_marginal(fdnnuq_prior *prior, const char *name,
                     marginal->lower,
                     marginal->upper};
   if (marginal->family == FQ_CUSTOM)
-    fq_marginal_map(marginal, 6, facts, facts);
+    fq_marginals_map(1, &(fq_marginal_column){0, marginal}, 6, 1, facts);
   fq_variable variable = {.name = name,
                           .size = fq_max(chosen->size, 1),
                           .is_vector = chosen->size > 0,

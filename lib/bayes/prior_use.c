@@ -1,4 +1,5 @@
 /* Reading a prior: its maps, its density and its draws. */
+#include "base/inline.h"
 #include "base/random.h"
 #include "bayes/covariance.h"
 #include "bayes/marginal.h"
@@ -11,8 +12,7 @@
   for (const fq_variable *variable = (prior)->variables, *end_ = variable + (prior)->n_variables;  \
        variable < end_; variable++)
 
-static void map_correlated(const fq_variable *variable, const double *z, double *x) {
-  fq_copy(variable->size, z, x);
+static void map_correlated(const fq_variable *variable, double *x) {
   fq_covariance_colour(variable->covariance, x);
   fq_axpy(variable->size, 1, variable->mean, x);
   if (!fq_all_finite(variable->size, x))
@@ -20,13 +20,36 @@ static void map_correlated(const fq_variable *variable, const double *z, double 
       x[i] = fmin(fmax(x[i], -DBL_MAX), DBL_MAX);
 }
 
-void fq_prior_map(const fdnnuq_prior *prior, const double *z, double *x) {
-  EACH_VARIABLE(variable, prior) {
-    if (variable->marginal)
-      fq_marginal_map(variable->marginal, variable->size, z + variable->first, x + variable->first);
-    else
-      map_correlated(variable, z + variable->first, x + variable->first);
+FQ_INLINE void map_affine(size_t dim, const fdnnuq_prior *prior, size_t count, const double *z,
+                          double *x) {
+  const double *centre = prior->centre;
+  const double *spread = prior->spread;
+  for (size_t row = 0; row < count; row++, z += dim, x += dim)
+    for (size_t i = 0; i < dim; i++) {
+      double value = centre[i] + spread[i] * z[i];
+      value = value > -DBL_MAX ? value : -DBL_MAX;
+      x[i] = value < DBL_MAX ? value : DBL_MAX;
+    }
+}
+
+void fq_prior_map_rows(const fdnnuq_prior *prior, size_t count, const double *z, double *x) {
+  size_t dim = prior->dim;
+  FQ_SIZED(map_affine, dim, prior, count, z, x);
+  fq_marginals_map(prior->n_curved, prior->curved, count, dim, x);
+  for (size_t k = 0; k < prior->n_correlated; k++) {
+    const fq_variable *variable = &prior->variables[prior->correlated[k]];
+    for (size_t row = 0; row < count; row++)
+      map_correlated(variable, x + row * dim + variable->first);
   }
+}
+
+void fq_prior_inputs(const fdnnuq_prior *prior, size_t count, const double *x, double *inputs) {
+  size_t n = prior->n_model;
+  if (n == prior->dim)
+    fq_copy(count * n, x, inputs);
+  for (size_t row = 0; n < prior->dim && row < count; row++)
+    for (size_t i = 0; i < n; i++)
+      inputs[row * n + i] = x[row * prior->dim + prior->model_index[i]];
 }
 
 /* The first parameter that is not strictly inside its support, or dim. */
@@ -60,17 +83,17 @@ fdnnuq_status fq_prior_unmap(const fdnnuq_prior *prior, const double *x, double 
   return FDNNUQ_OK;
 }
 
-void fq_prior_pullback(const fdnnuq_prior *prior, const double *z, const double *x,
+void fq_prior_pullback(const fdnnuq_prior *prior, size_t count, const double *z, const double *x,
                        double *gradient) {
-  EACH_VARIABLE(variable, prior) {
-    const fq_marginal *marginal = variable->marginal;
-    if (!marginal)
-      fq_covariance_colour_transposed(variable->covariance, gradient + variable->first);
-    else if (marginal->family == FQ_NORMAL && !marginal->table)
-      fq_scale(variable->size, marginal->b, gradient + variable->first);
-    else
-      for (size_t i = variable->first; i < variable->first + variable->size; i++)
-        gradient[i] *= fq_marginal_slope(marginal, z[i], x[i]);
+  size_t dim = prior->dim;
+  for (size_t row = 0; prior->n_curved < dim && row < count; row++)
+    for (size_t i = 0; i < dim; i++)
+      gradient[row * dim + i] *= prior->spread[i];
+  fq_marginals_pullback(prior->n_curved, prior->curved, count, dim, z, x, gradient);
+  for (size_t k = 0; k < prior->n_correlated; k++) {
+    const fq_variable *variable = &prior->variables[prior->correlated[k]];
+    for (size_t row = 0; row < count; row++)
+      fq_covariance_colour_transposed(variable->covariance, gradient + row * dim + variable->first);
   }
 }
 
@@ -87,13 +110,16 @@ static double correlated_log_density(const fq_variable *variable, const double *
 double fq_prior_log_density(const fdnnuq_prior *prior, const double *x) {
   if (first_outside(prior, x) < prior->dim)
     return -INFINITY;
-  double sum = 0;
-  EACH_VARIABLE(variable, prior) {
-    if (variable->marginal)
-      for (size_t i = variable->first; i < variable->first + variable->size; i++)
-        sum += fq_marginal_log_density(variable->marginal, x[i]);
-    else
-      sum += correlated_log_density(variable, x + variable->first);
+  double sum = -prior->log_normaliser;
+  for (size_t i = 0; i < prior->dim; i++) {
+    double z = (x[i] - prior->centre[i]) * prior->precision[i];
+    sum -= z * z / 2;
+  }
+  for (size_t k = 0; k < prior->n_curved; k++)
+    sum += fq_marginal_log_density(prior->curved[k].marginal, x[prior->curved[k].index]);
+  for (size_t k = 0; k < prior->n_correlated; k++) {
+    const fq_variable *variable = &prior->variables[prior->correlated[k]];
+    sum += correlated_log_density(variable, x + variable->first);
   }
   return sum;
 }
@@ -158,10 +184,8 @@ static fdnnuq_status check_points(const fdnnuq_prior *prior, size_t count, const
 fdnnuq_status fdnnuq_prior_draw(const fdnnuq_prior *prior, uint64_t seed, size_t count, double *x) {
   FQ_TRY(check_points(prior, count, x));
   fdnnuq_random random = fq_random_stream(seed, "prior draws", 0);
-  for (size_t i = 0; i < count; i++, x += prior->dim) {
-    fq_random_normals(&random, prior->dim, x);
-    fq_prior_map(prior, x, x);
-  }
+  fq_random_normals(&random, count * prior->dim, x);
+  fq_prior_map_rows(prior, count, x, x);
   return FDNNUQ_OK;
 }
 
@@ -180,8 +204,7 @@ fdnnuq_status fdnnuq_prior_from_normal(const fdnnuq_prior *prior, size_t count, 
                                        double *x) {
   FQ_TRY(check_points(prior, count, x));
   FQ_TRY(fq_require_finite("z", count * prior->dim, z));
-  for (size_t i = 0; i < count; i++)
-    fq_prior_map(prior, z + i * prior->dim, x + i * prior->dim);
+  fq_prior_map_rows(prior, count, z, x);
   return FDNNUQ_OK;
 }
 

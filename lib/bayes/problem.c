@@ -219,7 +219,7 @@ fdnnuq_status fdnnuq_problem_log_posterior(const fdnnuq_problem *problem, const 
   double *inputs = fq_vector(&scratch, problem->model->n_in + problem->model->n_out);
   FQ_TRY(fq_arena_status(&scratch));
   double *y = inputs + problem->model->n_in;
-  fq_prior_inputs(problem->prior, x, inputs);
+  fq_prior_inputs(problem->prior, 1, x, inputs);
   fdnnuq_status status = fdnnuq_model_eval(problem->model, inputs, y);
   if (status != FDNNUQ_OK)
     return status == FDNNUQ_NO_SOLUTION ? FDNNUQ_OK : status;

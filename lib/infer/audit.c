@@ -36,19 +36,18 @@ static fdnnuq_status weigh_modes(const fq_run *run, ladder *l) {
   size_t count = plain->trace.count;
   double *weights = fq_vector(&plain->arena, run->modes.count);
   double *values = fq_vector(&plain->arena, count + DRAWS);
-  double *z = fq_matrix(&plain->arena, 2, dim);
+  double *z = fq_vector(&plain->arena, dim);
   FQ_TRY(fq_arena_status(&plain->arena));
   fq_fill(run->modes.count, 1 / (double)run->modes.count, weights);
   l->modes = (fq_mixture){run->modes.count, run->modes.mixture.parts, weights};
   l->seed = run->settings.seed;
   fdnnuq_random random = fq_random_stream(l->seed, "audit bridge", run->explorations);
   for (size_t i = 0; i < count; i++)
-    values[i] =
-        fq_mixture_log_ratio(&l->modes, plain->trace.z + i * dim, plain->trace.misfit[i], z);
+    values[i] = fq_mixture_log_ratio(&l->modes, plain->trace.z + i * dim, plain->trace.misfit[i]);
   for (size_t i = count; i < count + DRAWS; i++) {
     fq_mixture_draw(&l->modes, 1, &random, z);
     FQ_TRY(fq_emulate(plain->emulation, 1, z, values + i));
-    values[i] = fq_mixture_log_ratio(&l->modes, z, values[i], z + dim);
+    values[i] = fq_mixture_log_ratio(&l->modes, z, values[i]);
   }
   l->log_mass = fq_bridge(&(fq_log_ratios){count, values, plain->trace.least_ess},
                           &(fq_log_ratios){DRAWS, values + count, DRAWS}, NULL);
@@ -113,13 +112,13 @@ static fdnnuq_status compare(fq_arena *arena, const ladder *l, comparison *c) {
   double n = (double)c->count;
   size_t dim = l->levels->chains->dim;
   double *v = fq_vector(arena, c->count);
-  double *work = fq_vector(arena, dim);
+
   FQ_TRY(fq_arena_status(arena));
   double total_u = -INFINITY;
   double total_v = -INFINITY;
   for (size_t i = 0; i < c->count; i++) {
-    double mixture = log(shares[LEVELS]) + l->log_mass -
-                     fq_mixture_log_ratio(&l->modes, c->z + i * dim, 0, work);
+    double mixture =
+        log(shares[LEVELS]) + l->log_mass - fq_mixture_log_ratio(&l->modes, c->z + i * dim, 0);
     for (size_t k = 0; k < LEVELS; k++)
       mixture =
           fq_log_add(mixture, log(shares[k]) - l->powers[k] * c->emulated[i] - l->log_masses[k]);
@@ -189,8 +188,7 @@ static fdnnuq_status settle_disputes(fq_run *run, const ladder *l, size_t reserv
   return fq_truth_solve_and_keep(&run->truth, *found ? POINTS : 0, z, misfit, true);
 }
 
-static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound,
-                           fq_emulator **retrained) {
+static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound) {
   FQ_SCRATCH(scratch);
   ladder l __attribute__((cleanup(free_ladder))) = {0};
   comparison c;
@@ -211,9 +209,10 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   FQ_TRY(keep_corrections(run, &c));
   /* Trained on these solves, a network spreads what they show over the gaps between them, where a
    * mean of a few weights sees nothing. */
-  FQ_TRY(fq_run_train(run, false, retrained));
+  fq_handle_assign(&run->predictor, NULL);
+  FQ_TRY(fq_run_train(run, false, &run->predictor));
   comparison shift;
-  FQ_TRY(compare_emulators(run, &scratch, &l, *retrained, &shift));
+  FQ_TRY(compare_emulators(run, &scratch, &l, run->predictor, &shift));
   double margin = (0.25 - fq_normal_quantile(risk)) * c.error;
   double seen = fmax(c.distance + margin, 1.5 * shift.distance) + 0.5 / (double)count;
   *bound = fmin(fmax(seen, 1 - pow(risk, 1 / (double)c.plain)), 1);
@@ -230,14 +229,13 @@ static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
     size_t count = fq_min(needed, fq_door_remaining(run->truth.door));
     if (count < LEAST_POINTS)
       return FDNNUQ_OK;
-    FQ_OWNED fq_emulator *retrained = NULL;
-    FQ_TRY(audit(run, count, risks[k], bound, &retrained));
+    FQ_TRY(audit(run, count, risks[k], bound));
     bool hopeless =
         !run->settings.refine || fmin(k > 0 ? *bound : run->rejection, *bound) > 4 * tolerance;
     if (*bound <= tolerance || hopeless || k + 1 == MOST_AUDITS ||
         fq_door_remaining(run->truth.door) < points_needed(tolerance, risks[k + 1]))
       break;
-    fq_handle_assign(&run->emulator, retrained);
+    fq_handle_assign(&run->emulator, run->predictor);
   }
   return FDNNUQ_OK;
 }
@@ -246,8 +244,14 @@ fdnnuq_status fq_sample_emulator(fq_run *run) {
   const fq_settings *settings = &run->settings;
   FQ_EXPLORATION tuned = {0};
   FQ_TRY(fq_run_enter(run, FQ_STAGE_WARMUP));
-  FQ_TRY(fq_explore(run, &run->given, 1, settings->warmup == FQ_AUTO ? 300 : 30, &tuned));
+  /* A long run repays finer tuning. */
+  size_t wanted =
+      settings->draws == FQ_AUTO ? settings->target_ess : settings->draws * settings->chains;
+  double ess = settings->warmup == FQ_AUTO ? fmin(fmax((double)wanted / 100, 300), 2000) : 30;
+  FQ_TRY(fq_explore(run, &run->given, 1, ess, &tuned));
   fq_sampler sampler = {.run = run, .emulation = tuned.emulation};
+  if (run->predictor && run->settings.refine)
+    FQ_TRY(fq_emulation_create(&tuned.arena, run->predictor, &run->base_runs, &sampler.emulation));
   FQ_TRY(fq_run_chains(run, &run->given, &tuned.arena, fq_emulation_target(tuned.emulation),
                        settings->chains, settings->replicas, "surrogate", &sampler.chains));
   fq_chains *chains = sampler.chains;

@@ -86,8 +86,8 @@ static fdnnuq_status learn_secant(const fdnnuq_problem *problem, fq_descent *des
   double *run = fq_matrix(&scratch, 2, n_model);
   double *miss = fq_vector(&scratch, n_out);
   FQ_TRY(fq_arena_status(&scratch));
-  fq_features(problem->prior, descent->trial.z, run, NULL);
-  fq_features(problem->prior, descent->at.z, run + n_model, NULL);
+  fq_features(problem->prior, 1, descent->trial.z, run, NULL);
+  fq_features(problem->prior, 1, descent->at.z, run + n_model, NULL);
   fq_axpy(n_model, -1, run + n_model, run);
   fq_subtract(n_out, y, descent->at.y, miss);
   fq_gemv('T', n_model, n_out, -1, descent->at.jacobian, run, 1, miss);

@@ -41,8 +41,7 @@ static fdnnuq_status deflate(size_t count, size_t columns, const double *errors,
   fq_transpose(count, columns, errors, transposed);
   fq_gaussian shrink;
   FQ_TRY(fq_gaussian_from_precision(&scratch, columns, origin, count, transposed, &shrink));
-  for (size_t k = 0; k < rows; k++)
-    fq_gaussian_stretch(&shrink, map + k * columns, map + k * columns);
+  fq_gaussian_stretch(&shrink, rows, map, map);
   *log_volume = -shrink.log_volume;
   return FDNNUQ_OK;
 }

@@ -60,6 +60,7 @@ bool fq_emulator_thread_safe(const fq_emulator *emulator);
 typedef struct fq_emulation {
   const fq_emulator *emulator;
   size_t *base_runs; /* counts the cheap model's runs and adjoints */
+  double *gathered;  /* one expert's points, and their misfits and gradients */
   double *u, *slopes, *pulled, *x, *inputs, *y, *in_y, *coordinates, *spare, *network_work,
       *radial_work;
 } fq_emulation;
@@ -72,8 +73,8 @@ fq_target fq_emulation_target(fq_emulation *emulation);
 
 fdnnuq_status fq_emulate(fq_emulation *emulation, size_t count, const double *z, double *misfit);
 
-/* Leaves the predicted outputs in emulation->y, with NaN if the cheap model fails. */
-fdnnuq_status fq_emulate_outputs(fq_emulation *emulation, const double *z);
+/* The predicted outputs at one point, with NaN if the cheap model fails. */
+fdnnuq_status fq_emulate_outputs(fq_emulation *emulation, const double *z, double *y);
 
 typedef struct fq_training {
   fq_truth *truth;

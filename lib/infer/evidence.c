@@ -16,9 +16,8 @@ static fdnnuq_status from_posterior(fq_run *run, fq_arena *arena, fq_mixture *mi
   size_t chains = run->settings.chains;
   size_t length = fq_min(record->length, fq_max(MOST_DRAWS / chains, 12));
   size_t early = length / 3 * chains;
-  double *z = fq_matrix(arena, length * chains + 1, dim);
+  double *z = fq_matrix(arena, length * chains, dim);
   double *values = fq_vector(arena, length * chains);
-  double *work = z + length * chains * dim;
   FQ_TRY(fq_arena_status(arena));
   for (size_t i = 0; i < length * chains; i++) {
     size_t row = i / chains * record->length / length * chains + i % chains;
@@ -30,7 +29,7 @@ static fdnnuq_status from_posterior(fq_run *run, fq_arena *arena, fq_mixture *mi
     FQ_TRY(
         fq_mixture_refit(arena, mixture, early, z, fmin((double)early, fq_run_bulk_ess(run) / 3)));
   for (size_t i = early; i < length * chains; i++)
-    values[i] = fq_mixture_log_ratio(mixture, z + i * dim, values[i], work);
+    values[i] = fq_mixture_log_ratio(mixture, z + i * dim, values[i]);
   *out = (fq_log_ratios){length * chains - early, values + early};
   FQ_TRY(fq_mean_ess(&(fq_draws){out->values, chains, out->count / chains, 1, 1, chains},
                      &out->effective));
@@ -46,7 +45,7 @@ static fdnnuq_status from_mixture(fq_run *run, fq_arena *arena, const fq_mixture
     FQ_TRY(fq_emulation_create(arena, run->emulator, &run->base_runs, &emulation));
     target = fq_emulation_target(emulation);
   }
-  double *z = fq_matrix(arena, BATCH + 1, target.dim);
+  double *z = fq_matrix(arena, BATCH, target.dim);
   double *y = fq_matrix(arena, BATCH, target.payload);
   double *values = fq_vector(arena, count);
   FQ_TRY(fq_arena_status(arena));
@@ -57,8 +56,7 @@ static fdnnuq_status from_mixture(fq_run *run, fq_arena *arena, const fq_mixture
       fq_mixture_draw(mixture, 1, &random, z + i * target.dim);
     FQ_TRY(target.evaluate(target.context, batch, z, values + first, NULL, y));
     for (size_t i = 0; i < batch; i++)
-      values[first + i] = fq_mixture_log_ratio(mixture, z + i * target.dim, values[first + i],
-                                               z + BATCH * target.dim);
+      values[first + i] = fq_mixture_log_ratio(mixture, z + i * target.dim, values[first + i]);
   }
   *out = (fq_log_ratios){count, values, (double)count};
   return FDNNUQ_OK;

@@ -50,7 +50,7 @@ static fdnnuq_status start_near_modes(fq_run *run, fq_chains *chains) {
       fdnnuq_random random = fq_random_stream(run->settings.seed, "starts", start);
       fq_random_normals(&random, dim, z);
       fq_scale(dim, reach[k], z);
-      fq_gaussian_colour(&home->laplace, z, z);
+      fq_gaussian_colour(&home->laplace, 1, z, z);
     }
     if (settled)
       break;

@@ -9,6 +9,7 @@ void fq_run_close(fq_run *run) {
   fq_door_close(run->truth.door);
   fq_pool_free(run->pool);
   fdnnuq_release(run->emulator);
+  fdnnuq_release(run->predictor);
   fq_arena_free(&run->truth.arena);
   fq_arena_free(&run->record.arena);
   fq_arena_free(&run->arena);

@@ -43,12 +43,12 @@ static fdnnuq_status pull_back(fq_truth *truth, const double *z, size_t count, c
   for (size_t k = 0; k < count; k++)
     fq_copy(n_model, truth->inputs, inputs + k * n_model);
   FQ_TRY(fq_door_adjoint(truth->door, count, inputs, v, pulled, outcomes));
-  fq_features(prior, z, row, slopes);
+  fq_features(prior, 1, z, row, slopes);
   for (size_t k = 0; k < count; k++, pulled += n_model) {
     fq_fill(prior->dim, 0, row);
     for (size_t j = 0; outcomes[k] == FQ_SOLVED && j < n_model; j++)
       row[prior->model_index[j]] = pulled[j];
-    fq_prior_pullback(prior, z, truth->x, row);
+    fq_prior_pullback(prior, 1, z, truth->x, row);
     for (size_t j = 0; j < n_model; j++)
       pulled[j] = slopes[j] > 0 ? row[prior->model_index[j]] / slopes[j] : 0;
   }
@@ -123,9 +123,9 @@ static bool take_difference(const fq_descents *plan, column *job, const double *
     job->step *= -0.5;
     return false;
   }
-  fq_features(prior, z, work, NULL);
+  fq_features(prior, 1, z, work, NULL);
   double run = work[job->input];
-  fq_features(prior, at->z, work, NULL);
+  fq_features(prior, 1, at->z, work, NULL);
   run -= work[job->input];
   fq_subtract(n_out, y, at->y, row);
   if (run != 0 && memcmp(y, at->y, n_out * sizeof *y) != 0) {

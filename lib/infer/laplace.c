@@ -62,7 +62,7 @@ static fdnnuq_status is_affine(const fdnnuq_prior *prior, bool *affine) {
     fq_fill(dim, k ? 3 : -1, z);
     fq_fill(dim, 1, z + (2 + k) * dim);
     fq_prior_map(prior, z, z + dim);
-    fq_prior_pullback(prior, z, z + dim, z + (2 + k) * dim);
+    fq_prior_pullback(prior, 1, z, z + dim, z + (2 + k) * dim);
   }
   *affine = memcmp(z + 2 * dim, z + 3 * dim, dim * sizeof *z) == 0;
   return FDNNUQ_OK;
@@ -168,8 +168,8 @@ fdnnuq_status fdnnuq_laplace_moments(const fdnnuq_laplace *laplace, double *cent
     double *row = root + (covariance ? i * dim : 0);
     fq_fill(dim, 0, row);
     row[i] = 1;
-    fq_prior_pullback(laplace->prior, gaussian->mean, x, row);
-    fq_gaussian_stretch(gaussian, row, row);
+    fq_prior_pullback(laplace->prior, 1, gaussian->mean, x, row);
+    fq_gaussian_stretch(gaussian, 1, row, row);
     if (sd)
       sd[i] = sqrt(fq_dot(dim, row, row));
   }
@@ -189,7 +189,7 @@ fdnnuq_status fdnnuq_laplace_draw(const fdnnuq_laplace *laplace, size_t count, u
   fdnnuq_random random = fq_random_stream(seed, "laplace draws", 0);
   for (size_t i = 0; i < count; i++) {
     fq_random_normals(&random, dim, z);
-    fq_gaussian_colour(&laplace->gaussian, z, z);
+    fq_gaussian_colour(&laplace->gaussian, 1, z, z);
     fq_prior_map(laplace->prior, z, x + i * dim);
   }
   return FDNNUQ_OK;

@@ -1,18 +1,34 @@
 #include "infer/linear.h"
 
 #include "numerics/linalg.h"
+#include "numerics/simd/simd.h"
 #include "numerics/special.h"
 #include <math.h>
 
 /* Up to this many parameters, a callback's whole Hessian is taken by differences. */
 enum { MOST_DIFFERENCED = 16 };
 
-void fq_features(const fdnnuq_prior *prior, const double *z, double *u, double *slopes) {
-  for (size_t j = 0; j < prior->n_model; j++) {
-    size_t i = prior->model_index[j];
-    u[j] = prior->bounded[i] ? fq_normal_cdf(z[i]) : z[i];
-    if (slopes)
-      slopes[j] = prior->bounded[i] ? exp(-z[i] * z[i] / 2) / sqrt(2 * M_PI) : 1;
+void fq_features(const fdnnuq_prior *prior, size_t count, const double *z, double *u,
+                 double *slopes) {
+  enum { TILE = 128 };
+  size_t n = prior->n_model;
+  bool any = false;
+  for (size_t j = 0; j < n; j++)
+    any |= prior->bounded[prior->model_index[j]];
+  fq_prior_inputs(prior, count, z, u);
+  if (slopes && !any)
+    fq_fill(count * n, 1, slopes);
+  if (slopes && any)
+    fq_elementary()->normal_density(count * n, u, slopes);
+  for (size_t first = 0, j = 0; any && first < count * n; first += TILE) {
+    double tails[TILE];
+    size_t length = fq_min(TILE, count * n - first);
+    fq_elementary()->normal_tail(length, u + first, tails);
+    for (size_t i = first; i < first + length; i++, j = j + 1 < n ? j + 1 : 0)
+      if (prior->bounded[prior->model_index[j]])
+        u[i] = !signbit(u[i]) - copysign(tails[i - first], u[i]);
+      else if (slopes)
+        slopes[i] = 1;
   }
 }
 
@@ -36,8 +52,8 @@ fdnnuq_status fq_linear_misfit(const fdnnuq_problem *problem, const fq_linear *l
   double *x = work + n_out;
   double *u = x + prior->dim;
   double *centre = u + prior->dim;
-  fq_features(prior, z, u, NULL);
-  fq_features(prior, linear->z, centre, NULL);
+  fq_features(prior, 1, z, u, NULL);
+  fq_features(prior, 1, linear->z, centre, NULL);
   fq_axpy(prior->n_model, -1, centre, u);
   fq_copy(n_out, linear->y, work);
   fq_gemv('T', prior->n_model, n_out, 1, linear->jacobian, u, 1, work);
@@ -204,8 +220,8 @@ static fdnnuq_status expand_likelihood(fq_arena *scratch, const fdnnuq_problem *
     fq_misfit_whiten(problem, x, y, false, prior->dim, out->factor);
     fq_misfit_direct_information(problem, x, y, values);
     fq_fill(prior->dim, 1, stretch);
-    fq_prior_pullback(prior, z, x, stretch);
-    fq_prior_pullback(prior, z, x, out->gradient);
+    fq_prior_pullback(prior, 1, z, x, stretch);
+    fq_prior_pullback(prior, 1, z, x, out->gradient);
     for (size_t k = 0; k < problem->n_direct; k++)
       out->extra[problem->direct[k]] = values[k] * pow(stretch[problem->direct[k]], 2);
     return FDNNUQ_OK;
@@ -254,7 +270,7 @@ fdnnuq_status fq_linear_expand(fq_arena *arena, const fdnnuq_problem *problem,
   if (differenced) {
     FQ_TRY(expand_by_differences(&at, moved, centre, out));
   } else {
-    fq_features(prior, z, moved, slopes);
+    fq_features(prior, 1, z, moved, slopes);
     for (size_t j = 0; j < prior->n_model; j++)
       fq_axpy(n_out, slopes[j], linear->jacobian + j * n_out,
               out->factor + prior->model_index[j] * n_out);

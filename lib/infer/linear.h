@@ -8,7 +8,8 @@
 /* Surrogates, linear or not, take the features u of the solver's inputs: NormalCDF(z) for a
  * parameter with two bounds, since the model levels off as z runs towards one, and otherwise z.
  * `slopes` takes du/dz, unless it is NULL. */
-void fq_features(const fdnnuq_prior *prior, const double *z, double *u, double *slopes);
+void fq_features(const fdnnuq_prior *prior, size_t count, const double *z, double *u,
+                 double *slopes);
 
 /* y + jacobian' (u - u(z)) */
 typedef struct fq_linear {

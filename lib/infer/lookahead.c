@@ -9,7 +9,7 @@ struct fq_lookahead {
   fq_sampler *sampler;
   fq_chains *shadow;
   size_t count, room;
-  double *z, *work; /* the points that the shadow has asked for */
+  double *z; /* the points that the shadow has asked for */
 };
 
 /* The emulator's misfit, or else the one under which the reference would be the posterior. */
@@ -20,8 +20,8 @@ static fdnnuq_status guess(struct fq_lookahead *ahead, size_t count, const doubl
   if (ahead->sampler->emulation)
     return fq_emulate(ahead->sampler->emulation, count, z, misfit);
   for (size_t i = 0; i < count; i++, z += dim) {
-    const fq_gaussian *part = &reference->parts[fq_mixture_cell(reference, z, ahead->work)];
-    misfit[i] = (fq_gaussian_distance(part, z, ahead->work) - fq_dot(dim, z, z)) / 2;
+    const fq_gaussian *part = &reference->parts[fq_mixture_cell(reference, z)];
+    misfit[i] = (fq_gaussian_distance(part, z) - fq_dot(dim, z, z)) / 2;
   }
   return FDNNUQ_OK;
 }
@@ -43,10 +43,9 @@ fdnnuq_status fq_lookahead_create(fq_arena *arena, fq_sampler *sampler) {
       (plan.kernel && plan.kernel->flags & FDNNUQ_KERNEL_USES_GRADIENT))
     return FDNNUQ_OK;
   struct fq_lookahead *ahead = FQ_NEW(arena, struct fq_lookahead, 1);
-  double *z = fq_matrix(arena, 2 * workers + 1, plan.target.dim);
+  double *z = fq_matrix(arena, 2 * workers, plan.target.dim);
   FQ_TRY(fq_arena_status(arena));
-  *ahead = (struct fq_lookahead){
-      .sampler = sampler, .room = 2 * workers, .z = z + plan.target.dim, .work = z};
+  *ahead = (struct fq_lookahead){.sampler = sampler, .room = 2 * workers, .z = z};
   plan.target = (fq_target){ahead, plan.target.dim, 0, note_and_guess};
   sampler->lookahead = ahead;
   return fq_chains_create(arena, &plan, &ahead->shadow);

@@ -20,6 +20,8 @@ double fq_sampling_cost(const fq_run *run, double rejection) {
 }
 
 fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out) {
+  /* What an audit trains stands in for the truth. */
+  double margin = run->stage == FQ_STAGE_AUDIT ? 64 : 8;
   fq_training training = {
       .truth = &run->truth,
       .modes = &run->modes,
@@ -29,7 +31,7 @@ fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out) {
       .previous = run->emulator,
       .afresh = afresh,
       .shape = run->shape,
-      .tolerance = run->uncorrected ? run->settings.tolerance / 8 : 0.015,
+      .tolerance = run->uncorrected ? run->settings.tolerance / margin : 0.015,
       .final = run->uncorrected,
       .struggling = run->rejection > (run->uncorrected ? run->settings.tolerance : 0.3),
       .seed = run->settings.seed + run->rounds + (afresh ? run->explorations << 8 : 0),
@@ -62,11 +64,11 @@ static void add_point(design *points, const fq_trace *trace, size_t dim, size_t 
 static void note_point(const fq_run *run, const fq_trace *trace, const size_t *cell,
                        const double *z, double *gaps) {
   size_t dim = run->problem->prior->dim;
-  double step[FQ_MOST_TILED_DIM];
+
   for (size_t i = 0; i < trace->count; i++) {
     fq_gaussian frame = run->reference.parts[cell[i]];
     frame.mean = z;
-    gaps[i] = fmin(gaps[i], fq_gaussian_distance(&frame, trace->z + i * dim, step));
+    gaps[i] = fmin(gaps[i], fq_gaussian_distance(&frame, trace->z + i * dim));
   }
 }
 
@@ -104,8 +106,9 @@ static fdnnuq_status plan_design(fq_arena *arena, const fq_run *run, const fq_tr
   *out = (design){0, fq_matrix(arena, count, dim), fq_vector(arena, count), fq_vector(arena, count),
                   fq_vector(arena, count)};
   FQ_TRY(fq_arena_status(arena));
+  fq_mixture_cells(&run->reference, trace->count, trace->z, cell);
   for (size_t i = 0; i < trace->count; i++)
-    inside[cell[i] = fq_mixture_cell(&run->reference, trace->z + i * dim, out->z)]++;
+    inside[cell[i]]++;
   double total = 0;
   for (size_t k = 0; k < cells; k++)
     total += share[k] = sqrt((double)inside[k]);

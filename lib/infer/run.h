@@ -43,7 +43,7 @@ typedef enum {
 typedef struct fq_record {
   fq_arena arena;
   size_t length, capacity, warmup, thin, output_stride, output_capacity, n_predicted;
-  double *x, *misfit, *acceptance, *predicted, *outputs;
+  double *x, *misfit, *acceptance, *predicted, *outputs, *spare;
   size_t proposals, interrupted;
 } fq_record;
 
@@ -63,8 +63,9 @@ typedef struct fq_run {
   fdnnuq_model *base; /* the user's surrogate or coarse model, or NULL */
   size_t base_runs;
   fq_emulator *emulator;
-  bool uncorrected; /* the emulator's own posterior is to be the answer */
-  double rejection; /* the share of its draws that the truth is expected to reject */
+  fq_emulator *predictor; /* or NULL; trained on the audit's solves too, it gives the outputs */
+  bool uncorrected;       /* the emulator's own posterior is to be the answer */
+  double rejection;       /* the share of its draws that the truth is expected to reject */
   size_t rounds, explorations, attempts;
   fq_recipe given, own;
 

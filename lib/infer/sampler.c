@@ -19,9 +19,9 @@ fdnnuq_status fq_sampler_step(void *context, fq_chains *chains) {
   return fq_chains_step(chains);
 }
 
-static fdnnuq_status grow(fq_record *record, size_t chains, size_t dim) {
+static fdnnuq_status grow(fq_record *record, size_t capacity, size_t chains, size_t dim) {
   fq_arena *arena = &record->arena;
-  size_t rows = (record->capacity = 2 * record->capacity + 256) * chains;
+  size_t rows = (record->capacity = capacity) * chains;
   record->x = fq_arena_resize(arena, record->x, rows, dim, sizeof(double));
   record->misfit = fq_arena_resize(arena, record->misfit, rows, 1, sizeof(double));
   record->acceptance = fq_arena_resize(arena, record->acceptance, rows, 1, sizeof(double));
@@ -57,7 +57,8 @@ static void halve(fq_record *record, size_t chains, size_t dim, size_t n_out) {
   record->thin *= 2;
 }
 
-static fdnnuq_status open_record(fq_run *run, size_t thin) {
+/* `sure` if no budget can cut the run short. */
+static fdnnuq_status open_record(fq_run *run, size_t thin, bool sure) {
   fq_record *record = &run->record;
   size_t n_out = run->problem->model->n_out;
   size_t chains = run->settings.chains;
@@ -68,8 +69,24 @@ static fdnnuq_status open_record(fq_run *run, size_t thin) {
                         .output_capacity = fq_max(MOST_OUTPUT_VALUES / (chains * n_out), 2)};
   for (size_t i = 0; i < n_out; i++)
     record->n_predicted += !run->problem->fitted[i];
+  /* Outputs that would be thinned away are not worked out. */
+  size_t draws = run->settings.draws;
+  while (draws != FQ_AUTO && sure && record->output_capacity * record->output_stride < draws)
+    record->output_stride *= 2;
   record->outputs = fq_matrix(&record->arena, record->output_capacity * chains, n_out);
+  record->spare = fq_vector(&record->arena, n_out);
   return fq_arena_status(&record->arena);
+}
+
+/* A fixed length is reached in a few long strides, since a run may stop well short of it. */
+static size_t next_capacity(const fq_run *run) {
+  size_t capacity = run->record.capacity;
+  size_t draws = run->settings.draws;
+  if (draws == FQ_AUTO)
+    return 2 * capacity + 256;
+  while (draws / 32 > capacity + 256)
+    draws /= 32;
+  return draws;
 }
 
 static fdnnuq_status add_draw(fq_sampler *sampler, const double *acceptance) {
@@ -79,28 +96,30 @@ static fdnnuq_status add_draw(fq_sampler *sampler, const double *acceptance) {
   size_t n = chains->plan.chains;
   size_t n_out = problem->model->n_out;
   if (record->length == record->capacity)
-    FQ_TRY(grow(record, n, chains->dim));
+    FQ_TRY(grow(record, next_capacity(sampler->run), n, chains->dim));
   if (record->length == record->output_capacity * record->output_stride)
     halve_outputs(record, n * n_out);
   bool with_outputs = record->length % record->output_stride == 0;
+  size_t dim = chains->dim;
+  size_t rungs = chains->plan.rungs;
+  size_t first = record->length * n;
+  for (size_t c = 0, together = rungs == 1 ? n : 1; c < n; c += together)
+    fq_prior_map_rows(problem->prior, together, chains->z + c * rungs * dim,
+                      record->x + (first + c) * dim);
   for (size_t c = 0; c < n; c++) {
-    size_t walker = c * chains->plan.rungs;
-    size_t row = record->length * n + c;
-    fq_prior_map(problem->prior, chains->z + walker * chains->dim, record->x + row * chains->dim);
-    record->misfit[row] = chains->misfit[walker];
-    record->acceptance[row] = acceptance[c] / (double)record->thin;
-    if (!with_outputs && record->n_predicted == 0)
-      continue;
-    const double *y = chains->payload + walker * chains->plan.target.payload;
-    if (chains->plan.target.payload == 0) {
-      FQ_TRY(fq_emulate_outputs(sampler->emulation, chains->z + walker * chains->dim));
-      y = sampler->emulation->y;
-    }
+    record->misfit[first + c] = chains->misfit[c * rungs];
+    record->acceptance[first + c] = acceptance[c] / (double)record->thin;
+  }
+  for (size_t c = 0; c < n && (with_outputs || record->n_predicted > 0); c++) {
+    double *y =
+        with_outputs ? record->outputs + (output_rows(record) * n + c) * n_out : record->spare;
+    if (chains->plan.target.payload == 0)
+      FQ_TRY(fq_emulate_outputs(sampler->emulation, chains->z + c * rungs * dim, y));
+    else
+      fq_copy(n_out, chains->payload + c * rungs * n_out, y);
     for (size_t i = 0, k = 0; k < record->n_predicted; i++)
       if (!problem->fitted[i])
-        record->predicted[row * record->n_predicted + k++] = y[i];
-    if (with_outputs)
-      fq_copy(n_out, y, record->outputs + (output_rows(record) * n + c) * n_out);
+        record->predicted[(first + c) * record->n_predicted + k++] = y[i];
   }
   record->length++;
   return FDNNUQ_OK;
@@ -160,7 +179,7 @@ fdnnuq_status fq_sample_until_done(fq_sampler *sampler, size_t thin, bool *halte
   FQ_SCRATCH(scratch);
   double *acceptance = fq_vector(&scratch, chains);
   FQ_TRY(fq_arena_status(&scratch));
-  FQ_TRY(open_record(run, thin));
+  FQ_TRY(open_record(run, thin, sampler->chains->plan.target.payload == 0));
   FQ_TRY(fq_run_enter(run, FQ_STAGE_SAMPLE));
   size_t planned = fixed ? settings->draws : fq_max(settings->target_ess / chains + 1, 8);
   double expected = (double)planned;

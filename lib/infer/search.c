@@ -45,7 +45,7 @@ static fdnnuq_status joined(search *s, const fq_descent *descent, const fq_mode 
   fq_truth *truth = s->descents.truth;
   size_t dim = problem_of(s)->prior->dim;
   *out = true;
-  if (fq_gaussian_distance(&mode->laplace, descent->at.z, s->work) < 4)
+  if (fq_gaussian_distance(&mode->laplace, descent->at.z) < 4)
     return FDNNUQ_OK;
   for (size_t k = 0; k < FQ_COUNT(stations) && *out; k++) {
     double misfit = INFINITY;
@@ -115,7 +115,7 @@ static fdnnuq_status review(void *context, fq_descent *descent) {
     return record_minimum(s, descent);
   for (fq_mode *mode = s->minima; mode < s->minima + s->count; mode++)
     if (descent->energy > mode->potential - 1 &&
-        fq_gaussian_distance(&mode->laplace, descent->at.z, s->work) < 5 + sqrt((double)n_model)) {
+        fq_gaussian_distance(&mode->laplace, descent->at.z) < 5 + sqrt((double)n_model)) {
       mode->hits++;
       descent->state = FQ_CAPTURED;
       break;

@@ -34,13 +34,13 @@ static fdnnuq_status find_error_effect(const fq_run *run, const fq_surrogate_par
     fq_misfit_whiten(problem, x, mode->at.y, true, count, errors);
   }
   double *slopes = x + prior->dim;
-  fq_features(prior, mode->at.z, x, slopes);
+  fq_features(prior, 1, mode->at.z, x, slopes);
   for (size_t k = 0; k < count; k++) {
     double *shift = shifts + k * prior->dim;
     for (size_t j = 0; j < prior->n_model; j++)
       shift[prior->model_index[j]] =
           slopes[j] * fq_dot(n_out, mode->at.jacobian + j * n_out, errors + k * n_out);
-    fq_gaussian_stretch(&mode->laplace, shift, shift);
+    fq_gaussian_stretch(&mode->laplace, 1, shift, shift);
   }
   FQ_TRY(fq_svd(count, prior->dim, shifts, NULL, values, NULL));
   *effect = values[0] * values[0];
@@ -96,7 +96,7 @@ static fdnnuq_status find_share_outside(const fq_run *run, const fq_surrogate_pa
   size_t checked = fq_min(draws, MOST_CHECKED);
   *share = 0;
   for (size_t k = 0; k < checked; k++) {
-    fq_prior_inputs(prior, run->record.x + k * draws / checked * prior->dim, inputs);
+    fq_prior_inputs(prior, 1, run->record.x + k * draws / checked * prior->dim, inputs);
     bool outside = gap_to(&runs, inputs, SIZE_MAX) > widest;
     for (size_t j = 0; j < n; j++)
       outside |= fmax(runs.low[j] - inputs[j], inputs[j] - runs.high[j]) >

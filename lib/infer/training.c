@@ -43,7 +43,7 @@ static fdnnuq_status find_excess(const lesson *l, const fq_solve *solve, double 
 }
 
 static void add_row(lesson *l, const fq_solve *solve, double weight) {
-  fq_features(l->training->truth->problem->prior, solve->z, l->u + l->rows * l->n_model, NULL);
+  fq_features(l->training->truth->problem->prior, 1, solve->z, l->u + l->rows * l->n_model, NULL);
   l->solves[l->rows] = solve;
   l->weights[l->rows++] = weight;
 }
@@ -67,10 +67,10 @@ static fdnnuq_status choose_rows(lesson *l, size_t cell) {
   for (size_t i = truth->count; i-- > 0 && l->rows < room;) {
     const fq_solve *solve = &truth->archive[i];
     double excess;
-    if (!solve->y || fq_mixture_cell(&training->reference, solve->z, z) != cell)
+    if (!solve->y || fq_mixture_cell(&training->reference, solve->z) != cell)
       continue;
     FQ_TRY(find_excess(l, solve, z, &excess));
-    double distance = fq_gaussian_distance(&training->reference.parts[cell], z, z + dim);
+    double distance = fq_gaussian_distance(&training->reference.parts[cell], z);
     /* Where the likelihood is zero, the outputs still show where that begins. */
     excess = isfinite(excess) ? excess : distance / 2;
     if (solve->designed || (excess < 25 + width && distance < 144 + 2 * (double)dim))
@@ -84,7 +84,7 @@ static fdnnuq_status run_base(const fq_training *training, const double *z, doub
                               double *work) {
   const fdnnuq_prior *prior = training->truth->problem->prior;
   fq_prior_map(prior, z, work);
-  fq_prior_inputs(prior, work, work + prior->dim);
+  fq_prior_inputs(prior, 1, work, work + prior->dim);
   ++*training->base_runs;
   fdnnuq_status status = fdnnuq_model_eval(training->base, work + prior->dim, y);
   return status < 0 && status != FDNNUQ_ERROR_INTERRUPTED ? status : FDNNUQ_OK;
@@ -107,7 +107,7 @@ static fdnnuq_status subtract_base(lesson *l) {
     fq_copy(prior->dim, l->mode->at.z, z);
     z[prior->model_index[j]] -= copysign(l->mode->steps[j], z[prior->model_index[j]]);
     FQ_TRY(run_base(l->training, z, column, z + prior->dim));
-    fq_features(prior, z, z + prior->dim, NULL);
+    fq_features(prior, 1, z, z + prior->dim, NULL);
     fq_axpy(n_out, -1, y, column);
     fq_scale(n_out, 1 / (z[prior->dim + j] - l->u[j]), column);
     if (!fq_all_finite(n_out, column))
@@ -176,7 +176,7 @@ static fdnnuq_status find_directions(lesson *l) {
   l->directions = fq_matrix(l->arena, count, n);
   FQ_TRY(fq_arena_status(l->arena));
   double total = total_weight(l);
-  fq_features(prior, l->mode->at.z, l->centre, slopes);
+  fq_features(prior, 1, l->mode->at.z, l->centre, slopes);
   for (size_t j = 0; j < n; j++)
     fq_axpy(l->n_out, slopes[j] = fmax(slopes[j], 1e-100), l->jacobian + j * l->n_out,
             padded + j * columns);

@@ -28,7 +28,7 @@ static fdnnuq_status add_prior(fq_arena *arena, const fdnnuq_prior *prior, bool 
     for (size_t i = 0; i < dim; i++)
       moved[i] = z[i] + h * ((double)k - 1);
     fq_prior_map(prior, moved, moved + dim);
-    fq_prior_pullback(prior, moved, moved + dim, stretch + k * dim);
+    fq_prior_pullback(prior, 1, moved, moved + dim, stretch + k * dim);
   }
   for (size_t i = 0; i < dim; i++) {
     double slope = 0;

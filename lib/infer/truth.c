@@ -31,7 +31,7 @@ fdnnuq_status fq_truth_map(fq_truth *truth, size_t count, const double *z) {
     if (!fq_all_finite(prior->dim, z + i * prior->dim))
       return FQ_FAIL(FDNNUQ_ERROR_NUMERICAL, "a proposed point is not finite");
     fq_prior_map(prior, z + i * prior->dim, x);
-    fq_prior_inputs(prior, x, truth->inputs + i * prior->n_model);
+    fq_prior_inputs(prior, 1, x, truth->inputs + i * prior->n_model);
   }
   return FDNNUQ_OK;
 }
@@ -150,7 +150,7 @@ static fdnnuq_status evaluate(void *context, size_t count, const double *z, doub
     double *row = gradient + i * prior->dim;
     for (size_t j = 0; j < prior->n_model; j++)
       row[prior->model_index[j]] += truth->pulled[i * prior->n_model + j];
-    fq_prior_pullback(prior, z + i * prior->dim, truth->x + i * prior->dim, row);
+    fq_prior_pullback(prior, 1, z + i * prior->dim, truth->x + i * prior->dim, row);
     /* Any function of the point is a valid drift, so a failed adjoint need not cut the posterior.
      */
     if (truth->outcomes[i] != FQ_SOLVED || !(fq_dot(prior->dim, row, row) < 1e200))

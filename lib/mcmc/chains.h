@@ -72,7 +72,10 @@ struct fq_chains {
 
   struct fq_walker *walker;
   size_t *waiting;
+  int32_t *requests;
   double *gradient, *trial_gradient, *log_ratio, *work;
+  struct fq_framed *here, *there; /* the walkers' points, and the trials */
+  bool framed;                    /* `here` is up to date */
   fdnnuq_random schedule;
 };
 

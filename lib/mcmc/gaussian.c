@@ -1,6 +1,7 @@
 #include "mcmc/gaussian.h"
 
 #include "numerics/linalg.h"
+#include "numerics/simd/simd.h"
 #include <math.h>
 
 /* Beyond this, a full covariance takes more draws than a run has. */
@@ -21,13 +22,16 @@ static fdnnuq_status assemble(fq_arena *arena, size_t dim, const double *mean, s
   size_t rank = 0;
   for (size_t k = 0; k < count; k++)
     rank += fabs(scales[k] - 1) > negligible;
-  double *kept = fq_matrix(arena, rank, dim);
+  size_t row = fq_padded(rank);
+  double *kept = fq_vector(arena, rank * dim + FQ_MOST_LANES); /* read in whole vectors */
+  double *columns = fq_matrix(arena, dim, row);
   double *kept_scales = fq_vector(arena, rank);
-  *out = (fq_gaussian){dim, 0, fq_clone(arena, dim, mean), kept, kept_scales, 0};
+  *out = (fq_gaussian){dim, 0, fq_clone(arena, dim, mean), kept, kept_scales, 0, columns, row};
   FQ_TRY(fq_arena_status(arena));
   for (size_t k = 0; k < count; k++)
     if (fabs(scales[k] - 1) > negligible) {
       fq_copy(dim, directions + k * dim, kept + out->rank * dim);
+      fq_copy_rows(dim, 1, directions + k * dim, 1, columns + out->rank, row);
       kept_scales[out->rank] = fmax(scales[k], 1e-14);
       out->log_volume += log(kept_scales[out->rank++]);
     }
@@ -65,7 +69,10 @@ fdnnuq_status fq_gaussian_temper(fq_arena *arena, const fq_gaussian *posterior, 
   double *mean = fq_clone(arena, dim, posterior->mean);
   double *scales = fq_vector(arena, posterior->rank);
   FQ_TRY(fq_arena_status(arena));
-  *out = (fq_gaussian){dim, posterior->rank, mean, posterior->directions, scales, 0};
+  fq_gaussian tempered = *posterior;
+  tempered.mean = mean;
+  tempered.scales = scales;
+  tempered.log_volume = 0;
   /* Natural parameters are linear in the power. Where the scale is 1, the mean scales by it. */
   fq_scale(dim, power, mean);
   for (size_t k = 0; k < posterior->rank; k++) {
@@ -74,61 +81,16 @@ fdnnuq_status fq_gaussian_temper(fq_arena *arena, const fq_gaussian *posterior, 
     scales[k] = 1 / sqrt(1 - power + precision);
     double along = fq_dot(dim, direction, posterior->mean);
     fq_axpy(dim, along * (precision * scales[k] * scales[k] - power), direction, mean);
-    out->log_volume += log(scales[k]);
+    tempered.log_volume += log(scales[k]);
   }
+  *out = tempered;
   return FDNNUQ_OK;
-}
-
-/* The directions are orthogonal, so a block of them can be dealt with in place, without upsetting
- * the next. */
-static void scale_directions(const fq_gaussian *gaussian, bool inverse, double *v) {
-  enum { BLOCK = 64 };
-  size_t dim = gaussian->dim;
-  for (size_t first = 0; first < gaussian->rank; first += BLOCK) {
-    size_t count = fq_min(BLOCK, gaussian->rank - first);
-    const double *directions = gaussian->directions + first * dim;
-    const double *scales = gaussian->scales + first;
-    double along[BLOCK];
-    bool few = dim < 12;
-    if (!few)
-      fq_gemv('N', count, dim, 1, directions, v, 0, along);
-    for (size_t k = 0; k < count; k++) {
-      double gain = (inverse ? 1 / scales[k] : scales[k]) - 1;
-      if (few)
-        fq_axpy(dim, gain * fq_dot(dim, directions + k * dim, v), directions + k * dim, v);
-      else
-        along[k] *= gain;
-    }
-    if (!few)
-      fq_gemv('T', count, dim, 1, directions, along, 1, v);
-  }
 }
 
 fq_gaussian fq_gaussian_trim(fq_gaussian gaussian) {
   while (gaussian.rank > 0 && fabs(gaussian.scales[gaussian.rank - 1] - 1) < unnoticed)
     gaussian.log_volume -= log(gaussian.scales[--gaussian.rank]);
   return gaussian;
-}
-
-void fq_gaussian_stretch(const fq_gaussian *gaussian, const double *v, double *s_v) {
-  for (size_t i = 0; i < gaussian->dim; i++)
-    s_v[i] = v[i];
-  scale_directions(gaussian, false, s_v);
-}
-
-void fq_gaussian_colour(const fq_gaussian *gaussian, const double *w, double *z) {
-  fq_gaussian_stretch(gaussian, w, z);
-  fq_axpy(gaussian->dim, 1, gaussian->mean, z);
-}
-
-void fq_gaussian_whiten(const fq_gaussian *gaussian, const double *z, double *w) {
-  fq_subtract(gaussian->dim, z, gaussian->mean, w);
-  scale_directions(gaussian, true, w);
-}
-
-double fq_gaussian_distance(const fq_gaussian *gaussian, const double *z, double *work) {
-  fq_gaussian_whiten(gaussian, z, work);
-  return fq_dot(gaussian->dim, work, work);
 }
 
 double fq_gaussian_informed(const fq_gaussian *gaussian) {
@@ -176,23 +138,22 @@ fdnnuq_status fq_gaussian_refit(fq_arena *arena, fq_gaussian *gaussian, size_t c
   double *mean = fq_vector(&scratch, dim);
   double *root = fq_matrix(&scratch, dim, dim);
   FQ_TRY(fq_arena_status(&scratch));
-  for (size_t i = 0; i < count; i++) {
-    double *row = white + (i / 2 + i % 2 * (count / 2)) * dim;
-    fq_gaussian_whiten(gaussian, points[i], row);
-    fq_axpy(dim, 1 / (double)count, row, mean);
-  }
+  for (size_t i = 0; i < count; i++)
+    fq_copy(dim, points[i], white + (i / 2 + i % 2 * (count / 2)) * dim);
+  fq_gaussian_whiten(gaussian, count, white, white);
+  for (size_t i = 0; i < count; i++)
+    fq_axpy(dim, 1 / (double)count, white + i * dim, mean);
   for (size_t i = 0; i < count; i++)
     fq_axpy(dim, -1, mean, white + i * dim);
   bool changed;
   FQ_TRY(find_root(dim, count / 2, white, effective, root, &changed));
   /* The James-Stein factor. */
   fq_scale(dim, fmax(0, 1 - (double)dim / (effective * fq_dot(dim, mean, mean) + 1e-300)), mean);
-  fq_gaussian_colour(gaussian, mean, mean);
+  fq_gaussian_colour(gaussian, 1, mean, mean);
   if (!changed) {
     gaussian->mean = fq_clone(arena, dim, mean);
     return fq_arena_status(arena);
   }
-  for (size_t i = 0; i < dim; i++)
-    scale_directions(gaussian, false, root + i * dim);
+  fq_gaussian_stretch(gaussian, dim, root, root);
   return fq_gaussian_from_axes(arena, dim, mean, root, gaussian);
 }

@@ -13,6 +13,8 @@ typedef struct fq_gaussian {
   const double *directions; /* V: [rank][dim], orthonormal */
   const double *scales;     /* [rank] */
   double log_volume;        /* log det S */
+  const double *columns;    /* V', in padded rows */
+  size_t column_row;
 } fq_gaussian;
 
 fdnnuq_status fq_gaussian_standard(fq_arena *arena, size_t dim, fq_gaussian *out);
@@ -37,13 +39,20 @@ fdnnuq_status fq_gaussian_temper(fq_arena *arena, const fq_gaussian *posterior, 
 fdnnuq_status fq_gaussian_refit(fq_arena *arena, fq_gaussian *gaussian, size_t count,
                                 const double *const *points, double effective);
 
-/* These work in place, or from one array into another. */
-void fq_gaussian_stretch(const fq_gaussian *gaussian, const double *v, double *s_v);
-void fq_gaussian_colour(const fq_gaussian *gaussian, const double *w, double *z);
-void fq_gaussian_whiten(const fq_gaussian *gaussian, const double *z, double *w);
+/* frame.c. These take `count` points, and work in place or from one array into another. */
+void fq_gaussian_stretch(const fq_gaussian *gaussian, size_t count, const double *v, double *s_v);
+void fq_gaussian_colour(const fq_gaussian *gaussian, size_t count, const double *w, double *z);
+void fq_gaussian_whiten(const fq_gaussian *gaussian, size_t count, const double *z, double *w);
 
-/* The squared Mahalanobis distance. `work` has dim values. */
-double fq_gaussian_distance(const fq_gaussian *gaussian, const double *z, double *work);
+/* Squared Mahalanobis distances. */
+void fq_gaussian_distances(const fq_gaussian *gaussian, size_t count, const double *z,
+                           double *distances);
+
+static inline double fq_gaussian_distance(const fq_gaussian *gaussian, const double *z) {
+  double distance;
+  fq_gaussian_distances(gaussian, 1, z, &distance);
+  return distance;
+}
 
 /* The number of directions in which the data outweigh the prior, counted smoothly. */
 double fq_gaussian_informed(const fq_gaussian *gaussian);
@@ -56,18 +65,23 @@ typedef struct fq_mixture {
   const double *weights;
 } fq_mixture;
 
-size_t fq_mixture_cell(const fq_mixture *mixture, const double *z, double *work);
+void fq_mixture_cells(const fq_mixture *mixture, size_t count, const double *z, size_t *cells);
 
-/* With every part widened by the factor `spread`: the log density, as a kernel plus a constant,
- * and a draw. */
-double fq_mixture_log_kernel(const fq_mixture *mixture, double spread, const double *z,
-                             double *work);
+static inline size_t fq_mixture_cell(const fq_mixture *mixture, const double *z) {
+  size_t cell;
+  fq_mixture_cells(mixture, 1, z, &cell);
+  return cell;
+}
+
+/* With every part widened by the factor `spread`: log densities, as kernels plus a constant, and a
+ * draw. */
+void fq_mixture_log_kernels(const fq_mixture *mixture, double spread, size_t count, const double *z,
+                            double *values);
 double fq_mixture_log_constant(const fq_mixture *mixture, double spread);
 void fq_mixture_draw(const fq_mixture *mixture, double spread, fdnnuq_random *random, double *z);
 
 /* The log of exp(-misfit) N(z; 0, I) over the mixture's density. */
-double fq_mixture_log_ratio(const fq_mixture *mixture, const double *z, double misfit,
-                            double *work);
+double fq_mixture_log_ratio(const fq_mixture *mixture, const double *z, double misfit);
 
 fdnnuq_status fq_mixture_temper(fq_arena *arena, const fq_mixture *posterior, double power,
                                 fq_mixture *out);

@@ -34,7 +34,8 @@ static double transition(const inf_mala *self, const double *a, double potential
 static int32_t propose(void *user, void *state, fdnnuq_random *random, const double *w,
                        double potential, const double *gradient, double *next) {
   inf_mala *self = state;
-  self->h = fq_step_draw(&self->step, 1.0 / 16, random);
+  bool shorter = !self->step.fixed && fq_random_uniform(random) < FQ_SHORT_SHARE;
+  self->h = self->step.size / (shorter ? 16 : 1);
   fq_rotation turn = fq_crank_nicolson(self->h);
   double drift = sqrt(self->h) / 2;
   fq_random_normals(random, self->dim, next);

@@ -19,16 +19,13 @@ fq_step fq_step_start(double given, double first, double most) {
   return (fq_step){.size = given > 0 ? given : first, .most = most, .fixed = given > 0};
 }
 
-double fq_step_draw(const fq_step *step, double shortening, fdnnuq_random *random) {
-  return step->size * (!step->fixed && fq_random_uniform(random) < 0.2 ? shortening : 1);
-}
-
 void fq_step_adapt(fq_step *step, double acceptance, double goal) {
   if (step->fixed)
     return;
   /* The gain falls only once some moves succeed, so a first step can be out by many powers of 10.
    */
   step->updates += 0.05 + acceptance / goal;
+
   double gain = 2 / (1 + sqrt(step->updates) + step->updates / 32);
   step->size = fmax(fmin(step->size * exp(gain * (acceptance - goal)), step->most), 1e-30);
 }

@@ -13,15 +13,16 @@ enum { FQ_AM_MOST_DIM = 2000 };
 
 typedef struct fq_step {
   double size, most, updates;
+
   bool fixed;
 } fq_step;
 
 /* A step of `given`, for good, if that is positive. Otherwise it starts from `first`. */
 fq_step fq_step_start(double given, double first, double most);
 
-/* The step for one move. A tuned one is now and then multiplied by `shortening`, to get into and
- * out of places that are too stiff for the usual step. */
-double fq_step_draw(const fq_step *step, double shortening, fdnnuq_random *random);
+/* The share of its moves that a kernel with a tuned step makes shorter, to get into and out of
+ * places that are too stiff for the usual step. */
+#define FQ_SHORT_SHARE 0.2
 
 /* A Robbins-Monro update of the step's logarithm, towards an acceptance rate of `goal`. */
 void fq_step_adapt(fq_step *step, double acceptance, double goal);

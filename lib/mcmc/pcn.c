@@ -1,10 +1,12 @@
 /* Preconditioned Crank-Nicolson. The proposal preserves N(0, I), so only the potential decides. */
 #include "mcmc/kernels.h"
 
+#include "numerics/linalg.h"
+
 typedef struct {
   size_t dim;
   fq_step step;
-  double potential;
+  double potential; /* the log ratio, but for the potential at the proposal */
 } pcn;
 
 static size_t state_bytes(void *user, size_t dim) {
@@ -18,11 +20,18 @@ static void start(void *user, void *state, size_t dim, double step) {
 static int32_t propose(void *user, void *state, fdnnuq_random *random, const double *w,
                        double potential, const double *gradient, double *next) {
   pcn *self = state;
-  fq_rotation turn = fq_crank_nicolson(fq_step_draw(&self->step, 1.0 / 32, random));
-  fq_random_normals(random, self->dim, next);
-  for (size_t i = 0; i < self->dim; i++)
-    next[i] = turn.rho * w[i] + turn.s * next[i];
+  size_t dim = self->dim;
+  double kind = self->step.fixed ? 0.5 : fq_random_uniform(random);
+  /* Some moves preserve N(0, width^2 I), to reach and leave tails that N(0, I) makes too thin. */
+  double width = kind > 1 - FQ_SHORT_SHARE ? 1 + 2 / (double)dim : 1;
+  fq_rotation turn = fq_crank_nicolson(self->step.size / (kind < FQ_SHORT_SHARE ? 32 : 1));
+  fq_random_normals(random, dim, next);
+  for (size_t i = 0; i < dim; i++)
+    next[i] = turn.rho * w[i] + width * turn.s * next[i];
   self->potential = potential;
+  if (width > 1)
+    self->potential +=
+        (1 - 1 / (width * width)) * (fq_dot(dim, w, w) - fq_dot(dim, next, next)) / 2;
   return FDNNUQ_KERNEL_WANT_VALUE;
 }
 

@@ -48,7 +48,7 @@ static fdnnuq_status shape_tile(fq_arena *arena, const density *f, const fq_gaus
   double axes[DIM * DIM];
   for (size_t i = 0; i < dim; i++) {
     frame[i * dim + i] = 1;
-    fq_gaussian_stretch(near, frame + i * dim, frame + i * dim);
+    fq_gaussian_stretch(near, 1, frame + i * dim, frame + i * dim);
     FQ_TRY(bend_along(f, z, centre, step, frame + i * dim, 0, frame, &hessian[i * dim + i]));
     for (size_t j = 0; j < i; j++) {
       double bend;
@@ -84,18 +84,18 @@ static fdnnuq_status take_survey(const density *f, fq_mixture mixture, fdnnuq_ra
   const double spread = 1.4;
   size_t dim = f->target->dim;
   double even[2 * MOST_TILES];
-  double work[DIM];
   fq_fill(mixture.count, 1 / (double)mixture.count, even);
   mixture.weights = even;
   for (size_t i = 0; i < DRAWS; i++)
     fq_mixture_draw(&mixture, spread, random, s->z + i * dim);
   FQ_TRY(f->target->evaluate(f->target->context, DRAWS, s->z, s->potential, NULL, NULL));
   double constant = fq_mixture_log_constant(&mixture, spread) + log(DRAWS);
+  fq_mixture_log_kernels(&mixture, spread, DRAWS, s->z, s->log_mass);
   s->log_total = -INFINITY;
   for (size_t i = 0; i < DRAWS; i++) {
     const double *z = s->z + i * dim;
     s->potential[i] = f->power * s->potential[i] + fq_dot(dim, z, z) / 2;
-    s->log_mass[i] = -s->potential[i] - fq_mixture_log_kernel(&mixture, spread, z, work) - constant;
+    s->log_mass[i] = -s->potential[i] - s->log_mass[i] - constant;
     s->log_total = fq_log_add(s->log_total, s->log_mass[i]);
   }
   return FDNNUQ_OK;
@@ -103,15 +103,14 @@ static fdnnuq_status take_survey(const density *f, fq_mixture mixture, fdnnuq_ra
 
 /* The heaviest draw at which the mixture is too thin, or DRAWS. */
 static size_t find_gap(const survey *s, const fq_mixture *mixture, double log_total) {
-  size_t dim = mixture->parts->dim;
   double constant = fq_mixture_log_constant(mixture, 1);
   double heaviest = log(least_mass) + log_total;
-  double work[DIM];
+  double kernels[DRAWS];
+  fq_mixture_log_kernels(mixture, 1, DRAWS, s->z, kernels);
   size_t gap = DRAWS;
   for (size_t i = 0; i < DRAWS; i++)
     if (s->log_mass[i] > heaviest &&
-        -s->potential[i] - log_total >
-            log(too_thin) + constant + fq_mixture_log_kernel(mixture, 1, s->z + i * dim, work)) {
+        -s->potential[i] - log_total > log(too_thin) + constant + kernels[i]) {
       heaviest = s->log_mass[i];
       gap = i;
     }
@@ -138,11 +137,9 @@ fdnnuq_status fq_tile(fq_arena *arena, const fq_target *target, double power, fd
     quiet = gap == DRAWS ? quiet + 1 : 0;
     if (gap == DRAWS)
       continue;
-    double work[DIM];
     const double *z = s->z + gap * target->dim;
     fq_gaussian *tile = parts + mixture->count;
-    FQ_TRY(shape_tile(arena, &f, parts + fq_mixture_cell(mixture, z, work), z, s->potential[gap],
-                      tile));
+    FQ_TRY(shape_tile(arena, &f, parts + fq_mixture_cell(mixture, z), z, s->potential[gap], tile));
     /* It gets the weight that makes its peak the target's density there, and a little more. */
     double weight =
         exp(tile->log_volume - s->potential[gap] - log_total - fq_mixture_log_constant(mixture, 1));

@@ -80,9 +80,22 @@ static inline fq_pass fq_pass_over(const fq_layers *layers, size_t count, const 
                    work + 3 * all, y,          y + count * fq_padded(layers->n_out)};
 }
 
+/* Points to take through the layers, in packed rows. Any result may be NULL. */
+typedef struct fq_batch {
+  size_t count;
+  const double *x, *centre;
+  const double *v;     /* a cotangent to take in place of the outputs, or NULL */
+  double *y;           /* the outputs */
+  double *half_square; /* |y|^2 / 2 */
+  double *x_bar;       /* J'v, or else J'y */
+} fq_batch;
+
 typedef struct fq_layer_kernels {
   void (*forward)(const fq_layers *layers, const fq_pass *pass);
   void (*backward)(const fq_layers *layers, const fq_pass *pass, double *sums, bool to_inputs);
+  /* Takes as many whole blocks of a batch as there are, and returns the number of points done.
+   * There must be a hidden layer. `work` has fq_pass_doubles for min(count, FQ_BLOCK). */
+  size_t (*abreast)(const fq_layers *layers, const fq_batch *batch, double *work);
 } fq_layer_kernels;
 
 FQ_SIMD_DECLARE(fq_layer_kernels, fq_layer_kernels);

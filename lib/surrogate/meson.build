@@ -1,4 +1,4 @@
-network_passes_source = files('passes.c')
+network_passes_source = files('abreast.c', 'passes.c')
 foreach name, flags : simd_variants
   core_objects += static_library('passes_' + name, network_passes_source, c_args: flags, pic: true,
     include_directories: [public_include, private_include], gnu_symbol_visibility: 'hidden',

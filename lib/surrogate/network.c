@@ -1,7 +1,10 @@
 /* Evaluating and transforming networks. */
+#include "base/inline.h"
 #include "numerics/linalg.h"
 #include "surrogate/network_state.h"
 #include <math.h>
+
+enum { MOST_TURNED = 256 };
 
 const fq_class fq_network_class = {"network", NULL};
 
@@ -89,50 +92,6 @@ size_t fq_network_work_doubles(const fdnnuq_network *network) {
   return fq_network_work_for(network, FQ_BLOCK);
 }
 
-/* The forward pass over the block of points that starts at `first`. */
-static inline fq_pass run_block(const fdnnuq_network *network, size_t first, size_t count,
-                                const double *x, bool to_outputs, double *work) {
-  const fq_layers *layers = &network->layers;
-  size_t n_in = layers->n_in;
-  count = fq_min(count - first, FQ_BLOCK);
-  double *centred = work + fq_pass_doubles(layers, count);
-  for (size_t i = 0; i < count; i++)
-    fq_subtract(n_in, x + (first + i) * n_in, network->centre, centred + i * n_in);
-  fq_pass pass = fq_pass_over(layers, count, centred, work);
-  double *y = pass.y;
-  pass.y = to_outputs ? y : NULL;
-  fq_layers_forward(layers, &pass);
-  pass.y = y;
-  return pass;
-}
-
-void fq_network_eval(const fdnnuq_network *network, size_t count, const double *x, double *y,
-                     double *work) {
-  size_t n_out = network->layers.n_out;
-  for (size_t first = 0; first < count; first += FQ_BLOCK) {
-    fq_pass pass = run_block(network, first, count, x, true, work);
-    fq_copy_rows(pass.count, n_out, pass.y, fq_padded(n_out), y + first * n_out, n_out);
-  }
-}
-
-void fq_network_backward(const fdnnuq_network *network, size_t count, const double *x,
-                         const double *v, double *jt_v, double *sums, double *work) {
-  size_t n_in = network->layers.n_in;
-  size_t n_out = network->layers.n_out;
-  for (size_t first = 0; first < count; first += FQ_BLOCK) {
-    fq_pass pass = run_block(network, first, count, x, false, work);
-    fq_copy_rows(pass.count, n_out, v + first * n_out, n_out, pass.y, fq_padded(n_out));
-    fq_layers_backward(&network->layers, &pass, sums, jt_v != NULL);
-    if (jt_v)
-      fq_copy_rows(pass.count, n_in, pass.x_bar, fq_padded(n_in), jt_v + first * n_in, n_in);
-  }
-}
-
-void fq_network_pullback(const fdnnuq_network *network, size_t count, const double *x,
-                         const double *v, double *jt_v, double *work) {
-  fq_network_backward(network, count, x, v, jt_v, NULL, work);
-}
-
 /* Four sums side by side, for the sake of latency. */
 static inline double square_length(size_t n, const double *y) {
   double sums[4] = {0};
@@ -145,17 +104,58 @@ static inline double square_length(size_t n, const double *y) {
   return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 
+FQ_INLINE void run_block(const fq_layers *layers, const fq_batch *batch, size_t first, double *sums,
+                         double *work) {
+  size_t n_in = layers->n_in;
+  size_t n_out = layers->n_out;
+  size_t y_row = fq_padded(n_out);
+  size_t count = fq_min(batch->count - first, FQ_BLOCK);
+  double *centred = work + fq_pass_doubles(layers, count);
+  for (size_t i = 0; i < count; i++)
+    fq_subtract(n_in, batch->x + (first + i) * n_in, batch->centre, centred + i * n_in);
+  fq_pass pass = fq_pass_over(layers, count, centred, work);
+  double *y = pass.y;
+  pass.y = batch->v ? NULL : y;
+  fq_layers_forward(layers, &pass);
+  pass.y = y;
+  if (batch->v)
+    fq_copy_rows(count, n_out, batch->v + first * n_out, n_out, y, y_row);
+  if (batch->y)
+    fq_copy_rows(count, n_out, y, y_row, batch->y + first * n_out, n_out);
+  for (size_t i = 0; batch->half_square && i < count; i++)
+    batch->half_square[first + i] = square_length(n_out, y + i * y_row) / 2;
+  if (batch->x_bar || sums)
+    fq_layers_backward(layers, &pass, sums, batch->x_bar != NULL);
+  if (batch->x_bar)
+    fq_copy_rows(count, n_in, pass.x_bar, fq_padded(n_in), batch->x_bar + first * n_in, n_in);
+}
+
+FQ_INLINE void run(const fq_layers *layers, fq_batch batch, double *sums, double *work) {
+  /* Rows that are turned into columns and back must be short to repay it. */
+  size_t turned = layers->n_in + (batch.v || batch.y ? layers->n_out : 0);
+  bool abreast = batch.count >= 4 && !sums && layers->hidden && turned <= MOST_TURNED;
+  size_t first = abreast ? layers->kernels->abreast(layers, &batch, work) : 0;
+  for (; first < batch.count; first += FQ_BLOCK)
+    run_block(layers, &batch, first, sums, work);
+}
+
+void fq_network_eval(const fdnnuq_network *network, size_t count, const double *x, double *y,
+                     double *work) {
+  run(&network->layers, (fq_batch){count, x, network->centre, .y = y}, NULL, work);
+}
+
+void fq_network_backward(const fdnnuq_network *network, size_t count, const double *x,
+                         const double *v, double *jt_v, double *sums, double *work) {
+  run(&network->layers, (fq_batch){count, x, network->centre, v, .x_bar = jt_v}, sums, work);
+}
+
+void fq_network_pullback(const fdnnuq_network *network, size_t count, const double *x,
+                         const double *v, double *jt_v, double *work) {
+  fq_network_backward(network, count, x, v, jt_v, NULL, work);
+}
+
 void fq_network_half_square(const fdnnuq_network *network, size_t count, const double *x,
                             double *value, double *gradient, double *work) {
-  size_t n_in = network->layers.n_in;
-  size_t n_out = network->layers.n_out;
-  for (size_t first = 0; first < count; first += FQ_BLOCK) {
-    fq_pass pass = run_block(network, first, count, x, true, work);
-    for (size_t i = 0; i < pass.count; i++)
-      value[first + i] = square_length(n_out, pass.y + i * fq_padded(n_out)) / 2;
-    if (gradient) {
-      fq_layers_backward(&network->layers, &pass, NULL, true);
-      fq_copy_rows(pass.count, n_in, pass.x_bar, fq_padded(n_in), gradient + first * n_in, n_in);
-    }
-  }
+  run(&network->layers,
+      (fq_batch){count, x, network->centre, .half_square = value, .x_bar = gradient}, NULL, work);
 }

@@ -1,34 +1,14 @@
 /* The passes of layers.h, compiled once for each instruction set. Lanes run across a layer's units,
  * so one point fills them, and its bits do not depend on the batch. */
-#include "numerics/simd/vector.h"
-#include "surrogate/layers.h"
+#include "surrogate/activation.h"
 
 extern const fq_dense_kernels FQ_VARIANT(fq_dense);
 
 /* WIDE is a tile's columns. */
-enum { USUAL_WIDTH = 16, WIDE = FQ_LANES == 2 ? 8 : 16 };
+enum { WIDE = FQ_LANES == 2 ? 8 : 16 };
 
 FQ_INLINE void multiply(fq_product product) {
   FQ_VARIANT(fq_dense).product(&product);
-}
-
-/* s(t) = (c + eps)^2 / (4 eps) + max(t - eps, 0), where c is t clamped to [-eps, eps]. */
-FQ_INLINE void activate(int activation, double eps, size_t count, fq_lanes t[FQ_TILE]) {
-  if (activation == FQ_TANH) {
-    fq_tanh_each(count, t);
-    return;
-  }
-  FQ_EACH(count) {
-    fq_lanes ramp = fq_at_least(fq_at_most(t[i], eps), -eps) + eps;
-    t[i] = fq_fma(ramp * (0.25 / eps), ramp, fq_at_least(t[i] - eps, 0));
-  }
-}
-
-/* s'(t), from s(t). */
-FQ_INLINE fq_lanes steepness(int activation, double eps, fq_lanes s) {
-  if (activation == FQ_TANH)
-    return fq_fma(-s, s, fq_splat(1));
-  return fq_root(fq_at_most(s * (1 / eps), 1));
 }
 
 /* to = (from, 1) M, or to += from M. */
@@ -84,7 +64,7 @@ FQ_INLINE void step_tile(const step *s, bool forward, size_t row, size_t column,
       s->start ? fq_load(s->start + (row + i) * s->start_row + column + j * FQ_LANES) : fq_splat(0);
   fq_tile_add(rows, vectors, sum, s->inner, s->from + row * s->from_row, s->from_row, 1,
               s->matrix + column, stride);
-  FQ_EACH(rows) if (forward) activate(s->activation, s->eps, vectors, sum[i]);
+  FQ_EACH(rows) if (forward) fq_activate(s->activation, s->eps, vectors, sum[i]);
   FQ_EACH_IN_TILE(rows, vectors) {
     fq_store(s->kept + corner + i * stride + j * FQ_LANES, sum[i][j]);
     sum[i][j] *= s->memory[0];
@@ -98,7 +78,7 @@ FQ_INLINE void step_tile(const step *s, bool forward, size_t row, size_t column,
   FQ_EACH_IN_TILE(rows, vectors) {
     size_t at = corner + i * stride + j * FQ_LANES;
     if (!forward)
-      sum[i][j] *= steepness(s->activation, s->eps, fq_load(s->activations + at));
+      sum[i][j] *= fq_steepness(s->activation, s->eps, fq_load(s->activations + at));
     fq_store(s->mixed + at, sum[i][j]);
   }
 }
@@ -180,22 +160,18 @@ FQ_INLINE void backward_with(const fq_layers *layers, const fq_pass *pass, doubl
     apply_transposed(layers->matrices, count, to_bar, direct->n_from > 0, pass->x_bar);
 }
 
-static bool is_usual(const fq_layers *layers) {
-  return layers->stride == USUAL_WIDTH && layers->shape.activation == FQ_TANH;
-}
-
 static void forward(const fq_layers *layers, const fq_pass *pass) {
-  if (is_usual(layers))
-    forward_with(layers, pass, USUAL_WIDTH, FQ_TANH);
+  if (fq_is_usual(layers))
+    forward_with(layers, pass, FQ_USUAL_WIDTH, FQ_TANH);
   else
     forward_with(layers, pass, layers->stride, layers->shape.activation);
 }
 
 static void backward(const fq_layers *layers, const fq_pass *pass, double *sums, bool to_inputs) {
-  if (is_usual(layers))
-    backward_with(layers, pass, sums, to_inputs, USUAL_WIDTH, FQ_TANH);
+  if (fq_is_usual(layers))
+    backward_with(layers, pass, sums, to_inputs, FQ_USUAL_WIDTH, FQ_TANH);
   else
     backward_with(layers, pass, sums, to_inputs, layers->stride, layers->shape.activation);
 }
 
-const fq_layer_kernels FQ_VARIANT(fq_layer_kernels) = {forward, backward};
+const fq_layer_kernels FQ_VARIANT(fq_layer_kernels) = {forward, backward, FQ_VARIANT(fq_abreast)};

@@ -52,7 +52,7 @@ static fdnnuq_status draw_design(campaign *c, const fdnnuq_prior *prior) {
     z[i] = fq_normal_quantile(z[i]);
   for (size_t i = 0; i < count; i++) {
     fq_prior_map(prior, z + i * prior->dim, point);
-    fq_prior_inputs(prior, point, c->x + i * prior->n_model);
+    fq_prior_inputs(prior, 1, point, c->x + i * prior->n_model);
   }
   return FDNNUQ_OK;
 }

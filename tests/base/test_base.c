@@ -129,6 +129,24 @@ static void a_step_does_not_depend_on_what_came_before(void **state) {
   }
 }
 
+/* The first outputs that the authors' reference code gives from the state (1, 2, 3, 4). */
+static void bits_are_those_of_xoshiro(void **state) {
+  fdnnuq_random random = {.state = {1, 2, 3, 4}};
+  static const uint64_t known[] = {41943041, 58720359, 3588806011781223, 3591011842654386};
+  for (size_t i = 0; i < COUNT(known); i++)
+    assert_int_equal(fq_random_bits(&random), known[i]);
+}
+
+static void normals_are_the_same_singly_or_together(void **state) {
+  fdnnuq_random singly = fq_random_stream(6, "normals", 0);
+  fdnnuq_random together = singly;
+  double values[5000];
+  fq_random_normals(&together, COUNT(values), values);
+  for (size_t i = 0; i < COUNT(values); i++)
+    assert_true(values[i] == fq_random_normal(&singly));
+  assert_int_equal(fq_random_bits(&singly), fq_random_bits(&together));
+}
+
 static void a_latin_hypercube_fills_every_slice(void **state) {
   fdnnuq_random random = fq_random_stream(5, "latin", 0);
   double points[37 * 3];
@@ -164,6 +182,6 @@ static void a_pool_runs_each_task_once(void **state) {
 
 TEST_MAIN(TEST(options_are_read), TEST(bad_options_are_named), TEST(any_text_survives_quoting),
           TEST(every_listed_option_is_described), TEST(variates_have_their_distributions),
-          TEST(a_step_does_not_depend_on_what_came_before),
-          TEST(a_latin_hypercube_fills_every_slice),
+          TEST(a_step_does_not_depend_on_what_came_before), TEST(bits_are_those_of_xoshiro),
+          TEST(normals_are_the_same_singly_or_together), TEST(a_latin_hypercube_fills_every_slice),
           TEST(an_arena_keeps_contents_and_refuses_overflow), TEST(a_pool_runs_each_task_once))

@@ -75,7 +75,7 @@ static void check_change_of_variables(const fdnnuq_prior *prior, double toleranc
     double difference = (map(prior, z + 1e-4) - map(prior, z - 1e-4)) / 2e-4;
     double slope = 1;
     double back;
-    fq_prior_pullback(prior, &z, &x, &slope);
+    fq_prior_pullback(prior, 1, &z, &x, &slope);
     assert_near(slope / difference, 1, 1e-5);
     assert_near(log_density(prior, x) + log(slope), fq_normal_log_density(z), tolerance);
     assert_ok(fdnnuq_prior_to_normal(prior, 1, &x, &back));
@@ -102,7 +102,7 @@ static void far_tails_keep_their_relative_accuracy(void **state) {
   FQ_OWNED fdnnuq_prior *uniform = prior_of((law){"uniform", -1, 0});
   for (int step = 1; step < 250; step++) {
     double z = step / 10.0;
-    double p = fq_normal_cdf(-z);
+    double p = (double)(erfcl(z / sqrtl(2)) / 2);
     assert_near(map(exponential, z) / (-log(p) / 2), 1, 1e-11);
     assert_near(map(exponential, -z) / (-log1p(-p) / 2), 1, 1e-11);
     assert_near(map(arcsine, -z) / pow(sin(M_PI * p / 2), 2), 1, 1e-11);
@@ -121,7 +121,7 @@ static void check_strictly_inside(const fdnnuq_prior *prior) {
   for (size_t i = 0; i < COUNT(zs); i++) {
     double x = map(prior, zs[i]);
     double slope = 1;
-    fq_prior_pullback(prior, &zs[i], &x, &slope);
+    fq_prior_pullback(prior, 1, &zs[i], &x, &slope);
     assert_true(x > prior->lower[0] && x < prior->upper[0]);
     assert_true(x >= last - 1e-11 * fabs(last));
     assert_true(isfinite(slope) && slope >= 0);
@@ -261,7 +261,7 @@ static void a_correlated_gaussian_has_its_moments_and_density(void **state) {
   double gradient[] = {0, 1, 10};
   assert_ok(fdnnuq_prior_to_normal(prior, 1, point, z));
   assert_near(z[1], 0.5, 1e-15);
-  fq_prior_pullback(prior, z, point, gradient);
+  fq_prior_pullback(prior, 1, z, point, gradient);
   assert_near(gradient[1], 2 + 15, 1e-14);
   assert_near(gradient[2], 10 * sqrt(6.75), 1e-14);
   assert_ok(fdnnuq_prior_from_normal(prior, 1, z, z));

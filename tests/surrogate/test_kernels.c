@@ -23,6 +23,27 @@ static double *run(fq_layers *layers, const fq_layer_kernels *kernels, size_t co
   return result;
 }
 
+/* Against the same set's other passes, to the bit. */
+static void check_abreast(fq_layers *layers, size_t count, const double *x, const double *expected,
+                          fq_arena *arena) {
+  size_t n_in = layers->n_in;
+  size_t n_out = layers->n_out;
+  fq_batch batch = {count,
+                    x,
+                    fq_vector(arena, n_in),
+                    .y = fq_matrix(arena, count, n_out),
+                    fq_vector(arena, count),
+                    fq_matrix(arena, count, n_in)};
+  double *work = fq_vector(arena, fq_pass_doubles(layers, fq_min(count, FQ_BLOCK)));
+  size_t done = layers->kernels->abreast(layers, &batch, work);
+  assert_in_range(count - done, 0, 15);
+  assert_memory_equal(batch.y, expected, done * n_out * sizeof *x);
+  assert_memory_equal(batch.x_bar, expected + count * n_out, done * n_in * sizeof *x);
+  for (size_t i = 0; i < done; i++)
+    assert_near(2 * batch.half_square[i] / fq_dot(n_out, batch.y + i * n_out, batch.y + i * n_out),
+                1, 1e-14);
+}
+
 static void random_networks_agree(void **state) {
   fdnnuq_random random = fq_random_stream(1, "kernels", 0);
   for (int trial = 0; trial < 300; trial++) {
@@ -45,6 +66,7 @@ static void random_networks_agree(void **state) {
     fq_scale(layers.n_weights, 0.2, weights);
     fq_layers_set(&layers, weights);
     const double *expected = run(&layers, &fq_layer_kernels_portable, count, x, &arena);
+    check_abreast(&layers, count, x, expected, &arena);
     size_t size = count * (n_in + n_out) + layers.n_weights;
     double tolerance = 1e-13 * sqrt(fq_dot(size, expected, expected));
     for (fq_simd set = FQ_SIMD_PORTABLE; set <= fq_simd_best(); set++) {
@@ -53,6 +75,7 @@ static void random_networks_agree(void **state) {
               count, x, &arena);
       for (size_t i = 0; i < size; i++)
         assert_near(got[i], expected[i], tolerance);
+      check_abreast(&layers, count, x, got, &arena);
     }
   }
 }

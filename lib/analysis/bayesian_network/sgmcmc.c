@@ -58,7 +58,7 @@ static fdnnuq_status call_terms(void *space, const double *z, size_t count, cons
                    "%s. These samplers cannot reject a point: give a prior that keeps them out",
                    fdnnuq_last_error());
   if (status == FDNNUQ_OK && gradient && work->prior)
-    fq_prior_pullback(work->prior, z, x, gradient);
+    fq_prior_pullback(work->prior, 1, z, x, gradient);
   return status;
 }
 

@@ -81,7 +81,7 @@ static void place_sample(design *self, double *inputs) {
     for (size_t j = 0; j < n; j++)
       self->z[self->prior->model_index[j]] = fq_normal_quantile(self->point[2 * j + side]);
     fq_prior_map(self->prior, self->z, self->x);
-    fq_prior_inputs(self->prior, self->x, inputs + side * n);
+    fq_prior_inputs(self->prior, 1, self->x, inputs + side * n);
   }
   for (size_t i = 0; i < self->factors; i++)
     fq_copy(n, inputs, inputs + (2 + i) * n);

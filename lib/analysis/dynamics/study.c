@@ -63,7 +63,7 @@ static double correlated_sd(fq_study *self, size_t i) {
   fq_fill(self->dim, 0, self->in_x);
   self->in_x[i] = 1;
   fq_prior_map(self->problem->prior, self->moved, self->x);
-  fq_prior_pullback(self->problem->prior, self->moved, self->x, self->in_x);
+  fq_prior_pullback(self->problem->prior, 1, self->moved, self->x, self->in_x);
   return sqrt(fq_dot(self->dim, self->in_x, self->in_x));
 }
 
@@ -163,7 +163,7 @@ static fdnnuq_status judge(fq_study *self, double *value) {
 fdnnuq_status fq_study_values(fq_study *self, size_t count, const double *u, double *values) {
   for (size_t k = 0; k < count; k++) {
     fq_study_to_x(self, u + k * self->dim, self->x);
-    fq_prior_inputs(self->problem->prior, self->x, self->inputs + k * self->n_in);
+    fq_prior_inputs(self->problem->prior, 1, self->x, self->inputs + k * self->n_in);
   }
   FQ_TRY(fq_door_solve(self->session.door, count, self->inputs, self->outputs, self->outcomes));
   for (size_t k = 0; k < count; k++) {
@@ -195,7 +195,7 @@ fdnnuq_status fq_study_probe(fq_study *self, const double *u, const double *offs
     if (offsets[i] == 0)
       continue;
     double *inputs = self->inputs + count++ * self->n_in;
-    fq_prior_inputs(prior, self->moved, inputs);
+    fq_prior_inputs(prior, 1, self->moved, inputs);
     inputs[j] = fq_study_x(self, i, clamp(u[i] + offsets[i], self->lower[i], self->upper[i]));
   }
   if (count)

@@ -123,18 +123,10 @@ static fdnnuq_status simulate_data(fdnnuq_posterior *p, const fq_sample *sample)
 }
 
 static fdnnuq_status draw_prior(fdnnuq_posterior *p, const fq_sample *sample) {
-  FQ_SCRATCH(scratch);
   p->n_prior = fq_max(FEWEST_PRIOR_DRAWS, fq_min(PRIOR_DRAWS, PRIOR_VALUES / p->dim));
   p->prior_draws = fq_matrix(&p->handle.arena, p->n_prior, p->dim);
-  double *z = fq_vector(&scratch, p->dim);
   FQ_TRY(fq_arena_status(&p->handle.arena));
-  FQ_TRY(fq_arena_status(&scratch));
-  fdnnuq_random random = fq_random_stream(sample->seed, "prior draws", 0);
-  for (size_t i = 0; i < p->n_prior; i++) {
-    fq_random_normals(&random, p->dim, z);
-    fq_prior_map(sample->problem->prior, z, p->prior_draws + i * p->dim);
-  }
-  return FDNNUQ_OK;
+  return fdnnuq_prior_draw(sample->problem->prior, sample->seed, p->n_prior, p->prior_draws);
 }
 
 fdnnuq_status fq_posterior_create(fdnnuq_posterior **out, const fq_sample *sample, double bulk_ess,

@@ -6,8 +6,10 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 simd_dense_source = files('dense.c')
+simd_elementary_source = files('elementary.c')
 foreach name, flags : simd_variants
-  core_objects += static_library('dense_' + name, simd_dense_source, c_args: flags, pic: true,
+  core_objects += static_library('dense_' + name, simd_dense_source, simd_elementary_source,
+    c_args: flags, pic: true,
     include_directories: [public_include, private_include], gnu_symbol_visibility: 'hidden',
     build_by_default: false).extract_all_objects(recursive: false)
 endforeach

@@ -17,3 +17,8 @@ const fq_dense_kernels *fq_dense(void) {
   fq_simd set = fq_simd_best();
   return FQ_SIMD_PICK(fq_dense, set);
 }
+
+const fq_elementary_kernels *fq_elementary(void) {
+  fq_simd set = fq_simd_best();
+  return FQ_SIMD_PICK(fq_elementary, set);
+}

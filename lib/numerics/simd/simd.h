@@ -1,4 +1,4 @@
-/* The choice of an instruction set at run time, and the small dense kernels built for each. */
+/* The choice of an instruction set at run time, and the kernels built for each. */
 #ifndef FQ_NUMERICS_SIMD_SIMD_H
 #define FQ_NUMERICS_SIMD_SIMD_H
 
@@ -91,5 +91,20 @@ FQ_SIMD_DECLARE(fq_dense_kernels, fq_dense);
 /* The best for this processor. Unlike BLAS they neither pack nor lock, which is what counts for
  * matrices of a few dozen columns. */
 const fq_dense_kernels *fq_dense(void);
+
+/* y = f(x) for n values, within a few units in the last place. y may be x, and nothing is padded.
+ * A value's bits do not depend on its neighbours, and a NaN stays one. */
+typedef void (*fq_each_fn)(size_t n, const double *x, double *y);
+
+typedef struct fq_elementary_kernels {
+  fq_each_fn exp;
+  fq_each_fn log; /* of positive, normal numbers; that of +inf is NaN */
+  fq_each_fn normal_density;
+  fq_each_fn normal_tail; /* NormalCDF(-|x|) */
+} fq_elementary_kernels;
+
+FQ_SIMD_DECLARE(fq_elementary_kernels, fq_elementary);
+
+const fq_elementary_kernels *fq_elementary(void);
 
 #endif

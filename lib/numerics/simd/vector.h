@@ -3,6 +3,7 @@
 #ifndef FQ_NUMERICS_SIMD_VECTOR_H
 #define FQ_NUMERICS_SIMD_VECTOR_H
 
+#include "base/inline.h"
 #include "numerics/simd/simd.h"
 #include <stdint.h>
 
@@ -24,15 +25,6 @@
 #define FQ_LANES 2
 #define FQ_VARIANT(name) name##_portable
 #define FQ_LANE_FMA(a, b, c) ((a) * (b) + (c))
-#endif
-
-/* With a check on every access, the unrolled tiles would take minutes to compile. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
-#define FQ_INLINE static inline
-#define FQ_UNROLL
-#else
-#define FQ_INLINE static inline __attribute__((always_inline))
-#define FQ_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 typedef double fq_lanes __attribute__((vector_size(8 * FQ_LANES)));

@@ -124,7 +124,7 @@ static void error_bars_cover_a_curve_and_widen_beyond_the_data(void **state) {
 
 /* The label is 1 with the probability logistic(3 x0 x1), which no straight boundary can follow. */
 static void class_probabilities_approach_the_true_ones(void **state) {
-  enum { MANY = 1000 };
+  enum { MANY = 2500 };
   FQ_SCRATCH(arena);
   const double *x = normals(&arena, 2 * MANY, 5);
   fdnnuq_random random = fq_random_stream(1, "labels", 0);

@@ -65,9 +65,10 @@ static void pose_prey(prey_problem *self, size_t outliers, uint64_t seed) {
   }
 }
 
+/* Out of 20, on average over enough seeds that chance moves it by about a half. */
 static size_t prey_successes(size_t outliers, const char *options, double tolerance) {
   size_t successes = 0;
-  for (size_t seed = 0; seed < SEEDS; seed++) {
+  for (size_t seed = 0; seed < 10 * SEEDS; seed++) {
     prey_problem prey;
     double weights[10];
     pose_prey(&prey, outliers, seed);
@@ -75,7 +76,7 @@ static size_t prey_successes(size_t outliers, const char *options, double tolera
         fdnnuq_sparse_fit(200, 10, *prey.design, prey.y, weights, NULL, with_seed(options, seed)));
     successes += worst_error(10, weights, prey.truth) < tolerance;
   }
-  return successes;
+  return successes / 10;
 }
 
 static void the_prey_equation_is_found(void **state) {

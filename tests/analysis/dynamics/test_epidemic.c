@@ -142,7 +142,8 @@ static void nine_stages_fit_as_checked(void **state) {
   assert_near(correlations[27], -0.995, 5e-4);
 
   double errors[28];
-  assert_ok(fdnnuq_calibration_refit(fit, 30, NULL, errors, "noise=0.1"));
+  /* The largest is near 0.072, and 30 refits would leave it uncertain by 0.01. */
+  assert_ok(fdnnuq_calibration_refit(fit, 200, NULL, errors, "noise=0.1"));
   for (size_t i = 0; i < 27; i++)
     assert_true(errors[i] < 0.08);
   const double deaths[] = {5610, 3379, 2646};

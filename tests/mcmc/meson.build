@@ -1,0 +1,3 @@
+foreach name : ['gaussian']
+  test_programs += {'name': name, 'sources': files('test_' + name + '.c'), 'internal': true}
+endforeach
