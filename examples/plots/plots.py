@@ -66,7 +66,7 @@ def autocorrelation(posteriors: dict[str, fdnnuq.Posterior]) -> Figure:
     figure, columns = panels("Diffusion-reaction: autocorrelation", 1, 2, 3.2)
     for axes, name in zip(columns, SYMBOLS, strict=True):
         for (label, posterior), colour in zip(posteriors.items(), (BLUE, ORANGE), strict=True):
-            axes.plot(fdnnuq.autocorrelation(posterior[name], 40)[0], color=colour, label=label)
+            axes.plot(fdnnuq.autocorrelation(posterior[name], 20)[0], color=colour, label=label)
         axes.axhline(0, color="0.6", linewidth=0.6)
         axes.set(xlabel="lag, in draws", title=SYMBOLS[name])
     columns[0].legend(frameon=False)

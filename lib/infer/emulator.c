@@ -101,8 +101,10 @@ fdnnuq_status fq_emulator_from_model(fq_emulator **out, const fdnnuq_problem *pr
   return FDNNUQ_OK;
 }
 
-bool fq_emulator_is_costly(const fq_emulator *emulator) {
-  return emulator->base || emulator->experts->radial;
+fq_cost fq_emulator_cost(const fq_emulator *emulator) {
+  return emulator->base              ? FQ_COST_MODEL
+         : emulator->experts->radial ? FQ_COST_RADIAL
+                                     : FQ_COST_NETWORK;
 }
 
 bool fq_emulator_has_gradient(const fq_emulator *emulator) {

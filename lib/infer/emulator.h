@@ -51,8 +51,10 @@ fdnnuq_status fq_emulator_from_model(fq_emulator **out, const fdnnuq_problem *pr
 fdnnuq_status fq_expert_fold(fq_emulator *emulator, fq_expert *expert, size_t n_error,
                              const double *error);
 
-/* Whether an evaluation takes tens of microseconds or more, and not about one. */
-bool fq_emulator_is_costly(const fq_emulator *emulator);
+/* An evaluation takes about a microsecond, tens of them, or a run of the user's cheap model. */
+typedef enum { FQ_COST_NETWORK, FQ_COST_RADIAL, FQ_COST_MODEL } fq_cost;
+
+fq_cost fq_emulator_cost(const fq_emulator *emulator);
 bool fq_emulator_has_gradient(const fq_emulator *emulator);
 bool fq_emulator_thread_safe(const fq_emulator *emulator);
 

@@ -178,7 +178,10 @@ static fdnnuq_status correct(fq_run *run, bool cautious, finding *found, double 
   FQ_TRY(fq_explore(run, &run->given, 1, 300, &tuned));
   if (cautious && settings->replicas == 1)
     FQ_TRY(fq_explore(run, &run->given, (1 + fq_widening(run)) / 2, 300, &tuned));
-  fq_sampler sampler = {.run = run, .emulation = tuned.emulation, .watch = watch};
+  fq_sampler sampler = {.run = run,
+                        .emulation = tuned.emulation,
+                        .watch = watch,
+                        .antithetic = fq_subchains_correlation(run) < 0};
   guard g = {&sampler, &scratch, cautious, .next_check = FIRST_CHECK};
   sampler.context = &g;
   fq_chain_plan plan = {fq_truth_target(&run->truth), settings->chains, settings->replicas,
@@ -218,8 +221,8 @@ static fdnnuq_status fall_back(fq_run *run, double accepted) {
 static bool better_uncorrected(const fq_run *run) {
   double share = (double)fq_door_remaining(run->truth.door) / fq_sampling_cost(run, run->rejection);
   double ess = share * (double)run->settings.target_ess;
-  return share < 0.9 && (ess < 20 || (run->settings.refine && run->rejection < 0.15) ||
-                         2 * run->rejection < 1 / sqrt(ess));
+  return share < 1 && (ess < 20 || (run->settings.refine && run->rejection < 0.15) ||
+                       2 * run->rejection < 1 / sqrt(ess));
 }
 
 fdnnuq_status fq_run_exact(fq_run *run) {

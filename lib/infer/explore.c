@@ -8,6 +8,10 @@
 
 enum { EXPLORERS = 8 };
 
+/* The evaluations after which a window ends the exploration, for each draw that was wanted. */
+static const double most_for_a_draw[] = {
+    [FQ_COST_NETWORK] = 400, [FQ_COST_RADIAL] = 50, [FQ_COST_MODEL] = 15};
+
 void fq_exploration_free(fq_exploration *exploration) {
   fq_arena_free(&exploration->arena);
   fq_arena_free(&exploration->trace.arena);
@@ -58,6 +62,7 @@ static fdnnuq_status explore(fq_run *run, const fq_recipe *recipe, double power,
                              fq_exploration *out) {
   const fq_settings *settings = &run->settings;
   size_t dim = run->problem->prior->dim;
+  fq_cost cost = fq_emulator_cost(run->emulator);
   fq_exploration_free(out);
   FQ_TRY(fq_emulation_create(&out->arena, run->emulator, &run->base_runs, &out->emulation));
   FQ_TRY(fq_run_chains(run, recipe, &out->arena, fq_emulation_target(out->emulation), EXPLORERS,
@@ -70,8 +75,7 @@ static fdnnuq_status explore(fq_run *run, const fq_recipe *recipe, double power,
   bool on_prior = recipe->on_prior;
   fq_mixture reference = on_prior ? chains->references[0] : run->reference;
   FQ_TRY(fq_chains_set_reference(&run->arena, chains, reference));
-  if (fq_run_jumps(run, recipe) && dim <= FQ_MOST_TILED_DIM &&
-      !fq_emulator_is_costly(run->emulator)) {
+  if (fq_run_jumps(run, recipe) && dim <= FQ_MOST_TILED_DIM && cost == FQ_COST_NETWORK) {
     fdnnuq_random random = fq_random_stream(settings->seed, "tiles", run->explorations);
     out->tiles = FQ_NEW(&out->arena, fq_mixture, 1);
     FQ_TRY(fq_arena_status(&out->arena));
@@ -83,11 +87,7 @@ static fdnnuq_status explore(fq_run *run, const fq_recipe *recipe, double power,
   fq_warmup plan = {.first_window = (size_t)fmax(24, ess / EXPLORERS),
                     .most_steps = 1 << 20,
                     .ess = ess,
-                    .most_evaluations = ess *
-                                        (run->emulator->base                    ? 15
-                                         : fq_emulator_is_costly(run->emulator) ? 50
-                                                                                : 400) *
-                                        (double)chains->plan.rungs,
+                    .most_evaluations = ess * most_for_a_draw[cost] * (double)chains->plan.rungs,
                     .refit = !on_prior,
                     .tune_jumps = fq_run_jumps(run, recipe),
                     .step = step,

@@ -5,6 +5,12 @@
 #include "numerics/linalg.h"
 #include <math.h>
 
+/* The coarse model's runs are not solves, so its door reports through this. */
+static int32_t relay(void *progress, const char *stage, double fraction, uint64_t solves,
+                     const char *note) {
+  return fq_progress_poll(progress) != FDNNUQ_OK;
+}
+
 /* Searches on the coarse model, so that the true one need only descend from its modes. */
 static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan, fq_modes *modes) {
   fdnnuq_problem coarse = *run->problem;
@@ -12,7 +18,9 @@ static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan, fq_modes *m
   fq_door_settings settings;
   FQ_TRY(fq_options_parse(NULL, &fq_door_options, &settings, &run->arena));
   fq_truth rough = {.problem = &coarse};
-  FQ_TRY(fq_door_open(&rough.door, coarse.model, &settings, 0, NULL));
+  fq_progress progress = {run->progress.report ? relay : NULL, &run->progress};
+  FQ_TRY(fq_door_open(&rough.door, coarse.model, &settings, 0, &progress));
+  progress.deadline = run->progress.deadline;
   /* Its errors may weigh the modes quite wrongly. */
   plan.margin *= 10;
   plan.thrifty = false;
@@ -20,6 +28,7 @@ static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan, fq_modes *m
   run->base_runs += fq_truth_spent(&rough);
   fq_door_close(rough.door);
   fq_arena_free(&rough.arena);
+  FQ_TRY(fq_progress_poll(&run->progress));
   return status == FDNNUQ_OK ? status
                              : FQ_FAIL(status, "in the coarse model: %s", fdnnuq_last_error());
 }

@@ -11,9 +11,10 @@ enum { MOST_ROUNDS = 40, PATIENCE = 3, MOST_WIDTH = 48 };
 
 double fq_sampling_cost(const fq_run *run, double rejection) {
   const fq_settings *settings = &run->settings;
+  double correlation = rejection + (1 - rejection) * fq_subchains_correlation(run);
   double steps =
       settings->draws == FQ_AUTO
-          ? 1.15 * (double)settings->target_ess * (1 + rejection) / fmax(1 - rejection, 1e-3)
+          ? 1.15 * (double)settings->target_ess * (1 + correlation) / fmax(1 - correlation, 1e-3)
           : (double)(settings->draws * settings->chains) *
                 (settings->thin == FQ_AUTO ? 1 : (double)settings->thin);
   return steps * (double)settings->replicas;

@@ -14,7 +14,7 @@ typedef struct fq_settings {
   int method, kernel, reference;
   size_t seed, chains, target_ess, draws, warmup, thin, batch, starts, replicas;
   double step, tolerance;
-  bool refine, evidence, surrogate_noise;
+  bool refine, antithetic, evidence, surrogate_noise;
   const char *output;
 } fq_settings;
 
@@ -158,6 +158,8 @@ fdnnuq_status fq_subchains_create(fq_run *run, fq_arena *arena, const fq_explora
                                   fq_subchains **out);
 fdnnuq_status fq_subchains_propose(void *context, const fq_chains *chains, double *to,
                                    double *log_ratio);
+/* About the correlation of a proposal with the state that it starts from: 0 or less. */
+double fq_subchains_correlation(const fq_run *run);
 
 /* sampler.c */
 typedef struct fq_sampler {
@@ -168,6 +170,7 @@ typedef struct fq_sampler {
   /* May be NULL. Runs after each step, and with `last` before sampling ends; it may call a halt. */
   fdnnuq_status (*watch)(void *context, bool last, bool *halt);
   void *context;
+  bool antithetic; /* a draw may be worth more than an independent one */
 } fq_sampler;
 
 /* One step, with progress and solving ahead. It suits fq_warmup.step. */

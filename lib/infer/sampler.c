@@ -181,7 +181,9 @@ fdnnuq_status fq_sample_until_done(fq_sampler *sampler, size_t thin, bool *halte
   FQ_TRY(fq_arena_status(&scratch));
   FQ_TRY(open_record(run, thin, sampler->chains->plan.target.payload == 0));
   FQ_TRY(fq_run_enter(run, FQ_STAGE_SAMPLE));
-  size_t planned = fixed ? settings->draws : fq_max(settings->target_ess / chains + 1, 8);
+  /* Nothing makes a draw worth more than one in the tails. */
+  double fewest = sampler->antithetic ? fq_run_tail_ess(run) : fq_run_bulk_ess(run);
+  size_t planned = fixed ? settings->draws : fq_max((size_t)fewest / chains + 1, 8);
   double expected = (double)planned;
   *halted = false;
   while (!*halted) {

@@ -32,6 +32,9 @@ static const fq_option rows[] = {
               "Descents in the search for modes. auto makes more as more modes appear."),
     FQ_OPTION(fq_settings, refine, FQ_FLAG, "true", "",
               "With false, the problem's surrogate or coarse model is used as it stands."),
+    FQ_OPTION(fq_settings, antithetic, FQ_FLAG, "true", "",
+              "Under method=exact, makes each draw offset the last, so that half as many give the "
+              "same bulk ESS. With false, draws are nearly independent."),
     FQ_OPTION(fq_settings, tolerance, FQ_REAL, "0.02", "[0.0005, 0.5]",
               "The total-variation error that the audit of an uncorrected posterior must bound."),
     FQ_OPTION(fq_settings, reference, FQ_CHOICE, "laplace", "laplace|prior",
@@ -128,9 +131,9 @@ uint64_t fq_run_fingerprint(const fq_run *run) {
       text, sizeof text,
       "%s %s %s %d %d %d %zu %zu %zu %zu %zu %zu %a %a %d %d %zu %zu %a %a %a %d", fdnnuq_version(),
       fq_blas_name(), fq_network_instructions(), s->method, s->kernel, s->reference, s->seed,
-      s->chains, s->warmup, s->batch, s->starts, s->replicas, s->step, s->tolerance, s->refine,
-      2 * fq_run_is_thrifty(run) + (run->base != NULL), shape->depth, shape->width, shape->gamma,
-      shape->layer_step, shape->smoothing, shape->activation);
+      s->chains, s->warmup, s->batch, s->starts, s->replicas, s->step, s->tolerance,
+      2 * s->antithetic + s->refine, 2 * fq_run_is_thrifty(run) + (run->base != NULL), shape->depth,
+      shape->width, shape->gamma, shape->layer_step, shape->smoothing, shape->activation);
   return fq_hash(fq_problem_fingerprint(run->problem), text, fq_min(length, sizeof text));
 }
 

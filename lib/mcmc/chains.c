@@ -56,9 +56,10 @@ fdnnuq_status fq_chains_create(fq_arena *arena, const fq_chain_plan *plan, fq_ch
                         .schedule = fq_random_stream(plan->seed, plan->purpose, UINT64_MAX)};
   allocate(arena, chains);
   FQ_TRY(fq_gaussian_standard(arena, dim, standard));
+  uint64_t first = plan->copies ? (UINT64_C(1) << 32) + plan->first_chain * plan->copies
+                                : plan->first_chain * plan->rungs;
   for (size_t i = 0; i < chains->walkers; i++)
-    chains->walker[i].random =
-        fq_random_stream(plan->seed, plan->purpose, plan->first_chain * plan->rungs + i);
+    chains->walker[i].random = fq_random_stream(plan->seed, plan->purpose, first + i);
   /* The ladder starts geometric, and ends on the prior. */
   static const double whole = 1;
   for (size_t r = 0; r < plan->rungs; r++) {
@@ -98,6 +99,7 @@ fdnnuq_status fq_chains_place(fq_chains *chains, bool evaluate) {
 
 void fq_chains_copy_tuning(fq_chains *chains, const fq_chains *from) {
   size_t rungs = chains->plan.rungs;
+  size_t copies = fq_max(chains->plan.copies, 1);
   memcpy(chains->weights, from->weights, sizeof from->weights);
   chains->jump_spread = from->jump_spread;
   chains->tiles = from->tiles;
@@ -108,7 +110,7 @@ void fq_chains_copy_tuning(fq_chains *chains, const fq_chains *from) {
   chains->framed = false;
   for (size_t i = 0; chains->plan.kernel && i < chains->walkers; i++)
     memcpy(fq_kernel_state(chains, i),
-           fq_kernel_state(from, (chains->plan.first_chain * rungs + i) % from->walkers),
+           fq_kernel_state(from, (chains->plan.first_chain * rungs + i / copies) % from->walkers),
            chains->state_bytes);
 }
 

@@ -40,6 +40,9 @@ typedef struct fq_chain_plan {
   uint64_t seed;
   const char *purpose; /* keys the random numbers, with the seed and the walker's index */
   size_t first_chain;  /* if these are some of a larger set */
+  /* If not 0, each chain of that set stands here this many times in a row, with the same tuning and
+   * other random numbers. There is then one rung. */
+  size_t copies;
 } fq_chain_plan;
 
 /* Walker i is chain i / rungs on rung i % rungs. Rung 0 is the chain itself. */

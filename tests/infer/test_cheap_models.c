@@ -1,5 +1,6 @@
 /* Spoilt surrogates, coarse models, earlier solves and stored runs. */
 #include "toy.h"
+#include <time.h>
 
 /* A curved model. With `user`, it is spoilt: its outputs are scaled, and then shifted. */
 typedef struct {
@@ -118,6 +119,66 @@ static void a_coarse_model_and_earlier_solves_save_solves(void **state) {
   assert_true(solves_before_sampling(toy_problem(&changed), 0.6, journal) < 0.7 * alone);
 }
 
+static int32_t cancel_once_begun(void *user, const char *stage, double fraction, uint64_t solves,
+                                 const char *note) {
+  assert_int_equal(solves, 0);
+  return *(size_t *)user > 0;
+}
+
+static int32_t dawdle(void *user, const double *x, double *y) {
+  nanosleep(&(struct timespec){0, 10000000}, NULL);
+  ++*(size_t *)user;
+  return bend(NULL, x, y);
+}
+
+/* Left alone, this search runs the coarse model thousands of times. */
+static void a_search_on_the_coarse_model_can_be_stopped(void **state) {
+  for (int by_clock = 0; by_clock < 2; by_clock++) {
+    size_t runs = 0;
+    fdnnuq_problem *problem = toy_problem(&curved);
+    fdnnuq_model *coarse;
+    fdnnuq_posterior *posterior;
+    assert_ok(fdnnuq_model_create(&coarse, 2, 2, dawdle, &runs, NULL));
+    assert_ok(fdnnuq_problem_set_coarse_model(problem, coarse));
+    if (!by_clock)
+      assert_ok(fdnnuq_problem_set_progress(problem, cancel_once_begun, &runs));
+    assert_status(
+        fdnnuq_infer(&posterior, problem, by_clock ? "starts=300 max_seconds=0.1" : "starts=300"),
+        FDNNUQ_ERROR_STOPPED, by_clock ? "max_seconds" : "cancelled");
+    assert_in_range(runs, 0, 100);
+    fdnnuq_release(coarse);
+    fdnnuq_release(problem);
+  }
+}
+
+static double least_of(const fdnnuq_posterior *posterior, const char *name) {
+  double values[2];
+  assert_ok(fdnnuq_posterior_measure(posterior, name, 0, values));
+  return fmin(values[0], values[1]);
+}
+
+/* A network of a spoilt model picks the partners, and the truth must still come out, to 0.3% of an
+ * sd. For each solve, the means gain and nothing else loses. */
+static void antithetic_draws_are_exact_and_worth_more(void **state) {
+  fdnnuq_prior *prior = toy_make_prior(&curved);
+  fdnnuq_problem *problem = toy_problem(&curved);
+  fdnnuq_model *spoilt, *surrogate;
+  assert_ok(fdnnuq_model_create(&spoilt, 2, 2, bend, &(spoil){0.95, 0.02}, NULL));
+  assert_ok(fdnnuq_surrogate_train(&surrogate, spoilt, prior, "snapshots=200"));
+  assert_ok(fdnnuq_problem_set_surrogate(problem, surrogate));
+  fdnnuq_posterior *plain =
+      infer_as(FDNNUQ_OK, problem, "refine=false draws=16000 antithetic=false");
+  fdnnuq_posterior *paired = infer_as(FDNNUQ_OK, problem, "refine=false draws=16000");
+  assert_curved(plain, 0.5);
+  assert_curved(paired, 0.5);
+  assert_true(least_of(paired, "ess_bulk") > 1.7 * least_of(plain, "ess_bulk"));
+  assert_true(least_of(paired, "ess_tail") > 0.9 * least_of(plain, "ess_tail"));
+  assert_true(least_of(paired, "ess_sd") > 0.9 * least_of(plain, "ess_sd"));
+  void *handles[] = {prior, problem, spoilt, surrogate, plain, paired};
+  for (size_t i = 0; i < COUNT(handles); i++)
+    fdnnuq_release(handles[i]);
+}
+
 /* Stored runs on a grid from `low` to `high` in both inputs. `rough` is added in a pattern that no
  * smooth function follows. */
 static fdnnuq_problem *from_runs(size_t side, double low, double high, double rough) {
@@ -169,4 +230,6 @@ TEST_MAIN(TEST(a_mild_bias_is_corrected_under_every_kernel),
           TEST(a_bad_surrogate_never_gives_a_wrong_answer),
           TEST(the_audit_bounds_a_known_error_and_corrects_it),
           TEST(a_coarse_model_and_earlier_solves_save_solves),
+          TEST(a_search_on_the_coarse_model_can_be_stopped),
+          TEST(antithetic_draws_are_exact_and_worth_more),
           TEST(stored_runs_suffice_only_where_they_are_good))

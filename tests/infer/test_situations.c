@@ -120,9 +120,9 @@ static void a_run_that_cannot_go_on_says_why(void **state) {
   f = (fuse){0, 10, -1};
   assert_status(fdnnuq_infer(&posterior, problem, NULL), FDNNUQ_ERROR_STOPPED, "licence server");
   assert_true(f.calls == 11 && !posterior);
-  f = (fuse){0, 700, -1};
+  f = (fuse){0, 400, -1};
   assert_status(fdnnuq_infer(&posterior, problem, NULL), FDNNUQ_UNRELIABLE, "licence server");
-  assert_true(f.calls == 701 && flags_of(posterior) & FDNNUQ_VERDICT_STOPPED);
+  assert_true(f.calls == 401 && flags_of(posterior) & FDNNUQ_VERDICT_STOPPED);
   fdnnuq_release(posterior);
   fdnnuq_release(problem);
 }
@@ -146,7 +146,7 @@ static void the_budget_is_never_exceeded(void **state) {
       assert_true(stat_of(posterior, "solves") == (double)f.calls);
       assert_true(status == FDNNUQ_UNRELIABLE || budget > 240);
       /* Too few to correct every draw, but enough for an audit. */
-      if (m == 0 && budget > 400 && budget < 1000)
+      if (m == 0 && budget > 400 && budget < 600)
         assert_true(status == FDNNUQ_OK && flags_of(posterior) == FDNNUQ_VERDICT_APPROXIMATE &&
                     stat_of(posterior, "projected_solves") > (double)budget &&
                     stat_of(posterior, "surrogate_error") <= 0.02);
@@ -170,7 +170,7 @@ static void progress_can_cancel(void **state) {
   assert_status(fdnnuq_infer(&posterior, problem, NULL), FDNNUQ_UNRELIABLE, "cancelled");
   size_t count;
   draws_of(posterior, &count);
-  assert_in_range(count, 300, 500);
+  assert_in_range(count, 150, 250);
   fdnnuq_release(posterior);
   fdnnuq_release(problem);
 }
@@ -243,7 +243,7 @@ static void a_run_is_a_function_of_its_seed(void **state) {
     assert_int_equal(fedisableexcept(FE_ALL_EXCEPT), traps);
   }
   size_t count;
-  assert_memory_equal(draws_of(runs[0], &count), draws_of(runs[1], &count), 1000 * sizeof(double));
+  assert_memory_equal(draws_of(runs[0], &count), draws_of(runs[1], &count), 500 * sizeof(double));
   assert_memory_not_equal(draws_of(runs[0], &count), draws_of(runs[2], &count),
                           10 * sizeof(double));
   for (int k = 0; k < 3; k++)
