@@ -2,6 +2,7 @@
 #include "base/inline.h"
 #include "base/random.h"
 #include "bayes/covariance.h"
+#include "bayes/likelihood.h"
 #include "bayes/marginal.h"
 #include "bayes/prior.h"
 #include "numerics/linalg.h"
@@ -12,12 +13,16 @@
   for (const fq_variable *variable = (prior)->variables, *end_ = variable + (prior)->n_variables;  \
        variable < end_; variable++)
 
+static void keep_finite(size_t count, double *x) {
+  if (!fq_all_finite(count, x))
+    for (size_t i = 0; i < count; i++)
+      x[i] = fmin(fmax(x[i], -DBL_MAX), DBL_MAX);
+}
+
 static void map_correlated(const fq_variable *variable, double *x) {
   fq_covariance_colour(variable->covariance, x);
   fq_axpy(variable->size, 1, variable->mean, x);
-  if (!fq_all_finite(variable->size, x))
-    for (size_t i = 0; i < variable->size; i++)
-      x[i] = fmin(fmax(x[i], -DBL_MAX), DBL_MAX);
+  keep_finite(variable->size, x);
 }
 
 FQ_INLINE void map_affine(size_t dim, const fdnnuq_prior *prior, size_t count, const double *z,
@@ -25,16 +30,14 @@ FQ_INLINE void map_affine(size_t dim, const fdnnuq_prior *prior, size_t count, c
   const double *centre = prior->centre;
   const double *spread = prior->spread;
   for (size_t row = 0; row < count; row++, z += dim, x += dim)
-    for (size_t i = 0; i < dim; i++) {
-      double value = centre[i] + spread[i] * z[i];
-      value = value > -DBL_MAX ? value : -DBL_MAX;
-      x[i] = value < DBL_MAX ? value : DBL_MAX;
-    }
+    for (size_t i = 0; i < dim; i++)
+      x[i] = centre[i] + spread[i] * z[i];
 }
 
 void fq_prior_map_rows(const fdnnuq_prior *prior, size_t count, const double *z, double *x) {
   size_t dim = prior->dim;
   FQ_SIZED(map_affine, dim, prior, count, z, x);
+  keep_finite(count * dim, x);
   fq_marginals_map(prior->n_curved, prior->curved, count, dim, x);
   for (size_t k = 0; k < prior->n_correlated; k++) {
     const fq_variable *variable = &prior->variables[prior->correlated[k]];
@@ -110,11 +113,8 @@ static double correlated_log_density(const fq_variable *variable, const double *
 double fq_prior_log_density(const fdnnuq_prior *prior, const double *x) {
   if (first_outside(prior, x) < prior->dim)
     return -INFINITY;
-  double sum = -prior->log_normaliser;
-  for (size_t i = 0; i < prior->dim; i++) {
-    double z = (x[i] - prior->centre[i]) * prior->precision[i];
-    sum -= z * z / 2;
-  }
+  double sum = -prior->log_normaliser -
+               fq_weighted_squares(prior->dim, x, prior->centre, prior->precision, 0) / 2;
   for (size_t k = 0; k < prior->n_curved; k++)
     sum += fq_marginal_log_density(prior->curved[k].marginal, x[prior->curved[k].index]);
   for (size_t k = 0; k < prior->n_correlated; k++) {

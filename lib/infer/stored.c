@@ -2,6 +2,7 @@
  * correct it. All that can be checked is its held-out error, and where its runs lie. */
 #include "infer/run.h"
 
+#include "bayes/likelihood.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -53,14 +54,14 @@ typedef struct {
   double *low, *high, *scale;
 } cloud;
 
-/* The squared distance to the nearest run but `skipped`, in units of the runs' ranges. */
-static double gap_to(const cloud *runs, const double *inputs, size_t skipped) {
+/* The squared distance to the nearest run but `skipped`, in units of the runs' ranges, or else to
+ * one that is near enough. */
+static double gap_to(const cloud *runs, const double *inputs, size_t skipped, double enough) {
   double nearest = INFINITY;
-  for (size_t r = 0; r < runs->parts->n_runs; r++) {
-    double sum = 0;
-    for (size_t j = 0; j < runs->n && sum < nearest; j++)
-      sum += pow((inputs[j] - runs->parts->inputs[r * runs->n + j]) * runs->scale[j], 2);
-    nearest = r != skipped ? fmin(nearest, sum) : nearest;
+  for (size_t r = 0; r < runs->parts->n_runs && nearest > enough; r++) {
+    double sum =
+        fq_weighted_squares(runs->n, inputs, runs->parts->inputs + r * runs->n, runs->scale, 0);
+    nearest = r != skipped && sum < nearest ? sum : nearest;
   }
   return nearest;
 }
@@ -86,7 +87,7 @@ static fdnnuq_status find_share_outside(const fq_run *run, const fq_surrogate_pa
     runs.scale[j] = 1 / (runs.high[j] - runs.low[j] + 1e-100);
   for (size_t k = 0; k < sampled; k++) {
     size_t r = k * parts->n_runs / sampled;
-    gaps[k] = gap_to(&runs, parts->inputs + r * n, r);
+    gaps[k] = gap_to(&runs, parts->inputs + r * n, r, 0);
   }
   fq_order_by(sampled, gaps, order);
   double widest = 4 * gaps[order[sampled * 95 / 100]] * (n == 1 ? 9 : 1);
@@ -97,7 +98,7 @@ static fdnnuq_status find_share_outside(const fq_run *run, const fq_surrogate_pa
   *share = 0;
   for (size_t k = 0; k < checked; k++) {
     fq_prior_inputs(prior, 1, run->record.x + k * draws / checked * prior->dim, inputs);
-    bool outside = gap_to(&runs, inputs, SIZE_MAX) > widest;
+    bool outside = gap_to(&runs, inputs, SIZE_MAX, widest) > widest;
     for (size_t j = 0; j < n; j++)
       outside |= fmax(runs.low[j] - inputs[j], inputs[j] - runs.high[j]) >
                  margin * (runs.high[j] - runs.low[j]);

@@ -1,6 +1,7 @@
 /* Making a posterior from a sampler's arrays. */
 #include "infer/posterior/contents.h"
 
+#include "base/inline.h"
 #include "mcmc/diagnostics/mixing.h"
 #include "numerics/linalg.h"
 #include <inttypes.h>
@@ -10,12 +11,22 @@
 /* Enough for a smooth histogram of the prior; fewer where the parameters are very many. */
 enum { PRIOR_DRAWS = 2000, FEWEST_PRIOR_DRAWS = 200, PRIOR_VALUES = 100000 };
 
+/* Draws that are regrouped at once. */
+enum { RUN = 64 };
+
+FQ_INLINE void regroup(size_t width, size_t chains, size_t length, size_t first,
+                       const double *values, double *copy) {
+  for (size_t c = 0; c < chains; c++)
+    for (size_t t = first; t < fq_min(first + RUN, length); t++)
+      memcpy(copy + (c * length + t) * width, values + (t * chains + c) * width,
+             width * sizeof *copy);
+}
+
 /* Copies [length][chains][width] as [chains][length][width]. */
 static double *by_chain(fdnnuq_posterior *p, size_t length, size_t width, const double *values) {
   double *copy = values && width ? fq_matrix(&p->handle.arena, p->chains * length, width) : NULL;
-  for (size_t t = 0; copy && t < length; t++)
-    for (size_t c = 0; c < p->chains; c++)
-      fq_copy(width, values + (t * p->chains + c) * width, copy + (c * length + t) * width);
+  for (size_t first = 0; copy && first < length; first += RUN)
+    FQ_SIZED(regroup, width, p->chains, length, first, values, copy);
   return copy;
 }
 

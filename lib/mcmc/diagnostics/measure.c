@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Parameters gathered at once: the doubles in a cache line. */
-enum { WIDEST = 8 };
+enum { WIDEST = 8, RUN = 32 };
 
 typedef struct {
   fq_arena arena;
@@ -22,18 +22,21 @@ typedef struct {
   workspace *workspaces;
 } job;
 
-static bool gather(const fq_draws *draws, size_t first, size_t width, double *columns) {
+/* A few draws are taken at a time, so that each column is written in whole cache lines. */
+static bool gather(const fq_draws *draws, size_t first, size_t width, double *restrict columns) {
   size_t count = draws->chains * draws->length;
-  bool finite = true;
+  size_t stride = draws->draw_stride;
   for (size_t c = 0; c < draws->chains; c++)
-    for (size_t t = 0; t < draws->length; t++) {
-      const double *row = draws->values + c * draws->chain_stride + t * draws->draw_stride + first;
-      for (size_t j = 0; j < width; j++) {
-        columns[j * count + c * draws->length + t] = row[j];
-        finite &= isfinite(row[j]) != 0;
-      }
+    for (size_t t = 0; t < draws->length; t += RUN) {
+      const double *rows = draws->values + c * draws->chain_stride + t * stride + first;
+      size_t run = fq_min(RUN, draws->length - t);
+      for (size_t i = RUN; i < 2 * (size_t)RUN && t + i < draws->length; i++)
+        __builtin_prefetch(rows + i * stride + width - 1);
+      for (size_t j = 0; j < width; j++)
+        for (size_t i = 0; i < run; i++)
+          columns[j * count + c * draws->length + t + i] = rows[i * stride + j];
     }
-  return finite;
+  return fq_all_finite(width * count, columns);
 }
 
 static void measure_block(void *context, size_t block, size_t thread) {

@@ -45,15 +45,16 @@ fdnnuq_status fq_pareto_shape(size_t count, const double *log_weights, double *s
   size_t longest = (size_t)ceil(fmin((double)count / 5, 3 * sqrt((double)count)));
   uint32_t *order = FQ_NEW(&scratch, uint32_t, count);
   uint64_t *work = FQ_NEW(&scratch, uint64_t, 2 * count);
+  double *sorted = fq_vector(&scratch, count);
   double *excess = fq_vector(&scratch, longest);
   FQ_TRY(fq_arena_status(&scratch));
-  fq_sort_order(count, log_weights, order, work);
+  fq_sort(count, log_weights, order, sorted, work);
   size_t first = fq_max(count - longest, 1);
-  double largest = log_weights[order[count - 1]];
-  double cutoff = exp(log_weights[order[first - 1]] - largest);
+  double largest = sorted[count - 1];
+  double cutoff = exp(sorted[first - 1] - largest);
   size_t tail = 0;
   for (size_t i = first; i < count; i++) {
-    excess[tail] = exp(log_weights[order[i]] - largest) - cutoff;
+    excess[tail] = exp(sorted[i] - largest) - cutoff;
     tail += excess[tail] > 0;
   }
   if (cutoff == 1)

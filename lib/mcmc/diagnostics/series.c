@@ -36,6 +36,7 @@ fq_series fq_series_make(size_t chains, size_t length, size_t superchains,
                      .mixing = fq_mixing_make(chains, length, arena),
                      .derived = fq_vector(arena, count),
                      .scores = fq_vector(arena, count),
+                     .standard = fq_vector(arena, count),
                      .sorted = fq_vector(arena, count),
                      .folded = fq_vector(arena, count),
                      .order = FQ_NEW(arena, uint32_t, count),
@@ -52,7 +53,7 @@ static bool moves(size_t length, const double *chain) {
 
 void fq_series_load(fq_series *series, const double *x) {
   series->x = x;
-  series->is_sorted = series->is_scored = false;
+  series->is_sorted = series->is_scored = series->is_standard = false;
   size_t c = 0;
   while (c < series->chains && moves(series->length, x + c * series->length))
     c++;
@@ -63,9 +64,7 @@ void fq_series_load(fq_series *series, const double *x) {
 
 static const double *sorted(fq_series *series) {
   if (!series->is_sorted) {
-    fq_sort_order(series->count, series->x, series->order, series->sort_work);
-    for (size_t i = 0; i < series->count; i++)
-      series->sorted[i] = series->x[series->order[i]];
+    fq_sort(series->count, series->x, series->order, series->sorted, series->sort_work);
     series->is_sorted = true;
   }
   return series->sorted;
@@ -92,19 +91,39 @@ static void assign_scores(const double *table, size_t count, const double *value
   }
 }
 
-/* Merges outwards from the median, which sorts |x - median|. Halving avoids overflow. */
+/* Merges the two halves, which sorts |x - median|. It works from both ends at once, since each step
+ * waits for the last. Halving avoids overflow. `values` may be `derived`. */
 static void fold(fq_series *series, size_t count, const double *values, const uint32_t *order) {
-  double half_median = values[(count - 1) / 2] / 4 + values[count / 2] / 4;
-  size_t low = count / 2;
-  size_t high = low;
-  for (size_t i = 0; i < count; i++) {
-    double down = low ? half_median - values[low - 1] / 2 : INFINITY;
-    double up = high < count ? values[high] / 2 - half_median : INFINITY;
-    size_t downwards = down < up;
-    series->folded[i] = down < up ? down : up;
-    low -= downwards;
-    series->folded_order[i] = order[high + (low - high) * downwards];
-    high += 1 - downwards;
+  size_t half = count / 2;
+  double half_median = values[(count - 1) / 2] / 4 + values[half] / 4;
+  double *distance = series->derived;
+  double *folded = series->folded;
+  uint32_t *folded_order = series->folded_order;
+  for (size_t i = 0; i < half; i++)
+    distance[i] = half_median - values[i] / 2;
+  for (size_t i = half; i < count; i++)
+    distance[i] = values[i] / 2 - half_median;
+  size_t low = half - 1;
+  size_t high = half;
+  size_t bottom = 0;
+  size_t top = count - 1;
+  for (size_t i = 0; i < half; i++) {
+    size_t down = distance[low] < distance[high];
+    size_t up = distance[bottom] >= distance[top];
+    size_t near = high + ((low - high) & -down);
+    size_t far = top + ((bottom - top) & -up);
+    folded[i] = distance[near];
+    folded_order[i] = order[near];
+    folded[count - 1 - i] = distance[far];
+    folded_order[count - 1 - i] = order[far];
+    low -= down;
+    high += 1 - down;
+    bottom += up;
+    top -= 1 - up;
+  }
+  if (count % 2) {
+    folded[half] = distance[high <= top ? high : low];
+    folded_order[half] = order[high <= top ? high : low];
   }
 }
 
@@ -133,39 +152,39 @@ static const double *scores(fq_series *series) {
 
 /* Moments. */
 
-typedef struct {
-  double mean, unit;
-} standard;
-
-/* Sets derived = (x - mean) / unit. The unit is a power of two near the largest |x|, so that fourth
- * powers neither overflow nor vanish. */
-static standard standardise(fq_series *series) {
+static double largest_size(const fq_series *series) {
   double largest = 0x1p-1000;
   for (size_t i = 0; i < series->count; i++)
     largest = fabs(series->x[i]) > largest ? fabs(series->x[i]) : largest;
-  double unit = ldexp(1, ilogb(largest));
-  double inverse = 1 / unit;
-  for (size_t i = 0; i < series->count; i++)
-    series->derived[i] = series->x[i] * inverse;
-  double mean = fq_mean(series->count, series->derived);
-  for (size_t i = 0; i < series->count; i++)
-    series->derived[i] -= mean;
-  return (standard){mean * unit, unit};
+  return largest;
 }
 
+/* (x - mean) / unit. The unit is a power of two near the largest |x|, so that fourth powers neither
+ * overflow nor vanish. */
 static const double *deviations(fq_series *series) {
-  standardise(series);
-  return series->derived;
+  double *restrict standard = series->standard;
+  if (series->is_standard)
+    return standard;
+  series->unit = ldexp(1, ilogb(largest_size(series)));
+  double inverse = 1 / series->unit;
+  for (size_t i = 0; i < series->count; i++)
+    standard[i] = series->x[i] * inverse;
+  double mean = fq_mean(series->count, standard);
+  for (size_t i = 0; i < series->count; i++)
+    standard[i] -= mean;
+  series->mean = mean * series->unit;
+  series->is_standard = true;
+  return standard;
 }
 
-static double mean_square(const fq_series *series) {
-  return fq_dot(series->count, series->derived, series->derived) / (double)series->count;
+static double mean_square(const fq_series *series, const double *values) {
+  return fq_dot(series->count, values, values) / (double)series->count;
 }
 
 static double sd(fq_series *series) {
-  double unit = standardise(series).unit;
+  double second = mean_square(series, deviations(series));
   double count = (double)series->count;
-  return unit * sqrt(mean_square(series) * count / fmax(count - 1, 1));
+  return series->unit * sqrt(second * count / fmax(count - 1, 1));
 }
 
 /* Effective sizes and errors. */
@@ -176,29 +195,34 @@ static double ess(fq_series *series, const double *values) {
 
 static double quantile_ess(fq_series *series, double probability) {
   double threshold = quantile(series, probability);
-  for (size_t i = 0; i < series->count; i++)
-    series->derived[i] = series->x[i] <= threshold ? 1 : 0;
+  fq_fill(series->count, 0, series->derived);
+  /* The draws below it, or else those above, whose indicator has the same ESS. */
+  for (size_t i = 0; probability <= 0.5 && i < series->count && series->sorted[i] <= threshold; i++)
+    series->derived[series->order[i]] = 1;
+  for (size_t i = series->count; probability > 0.5 && i-- > 0 && series->sorted[i] > threshold;)
+    series->derived[series->order[i]] = 1;
   return ess(series, series->derived);
 }
 
 /* The ESS of the squared deviations, which are left in `derived`. */
 static double squares_ess(fq_series *series) {
+  const double *standard = deviations(series);
   for (size_t i = 0; i < series->count; i++)
-    series->derived[i] *= series->derived[i];
+    series->derived[i] = standard[i] * standard[i];
   return ess(series, series->derived);
 }
 
 static double mean_error(fq_series *series) {
   double spread = sd(series);
-  return spread / sqrt(ess(series, series->derived));
+  return spread / sqrt(ess(series, deviations(series)));
 }
 
 /* The delta method: var(sd) = var(variance) / (4 variance). */
 static double sd_error(fq_series *series) {
-  double unit = standardise(series).unit;
-  double second = mean_square(series);
+  double second = mean_square(series, deviations(series));
   double size = squares_ess(series);
-  return unit * sqrt(fmax(mean_square(series) - second * second, 0) / size / second / 4);
+  return series->unit *
+         sqrt(fmax(mean_square(series, series->derived) - second * second, 0) / size / second / 4);
 }
 
 /* floor(count q), where q is the quantile of Beta(a, b) at this probability. */
@@ -242,7 +266,8 @@ static double rank_rhat(fq_series *series) {
 static double measure(fq_series *series, const fq_request *request, bool stuck) {
   switch (request->measure) {
   case FQ_MEAN:
-    return standardise(series).mean;
+    deviations(series);
+    return series->mean;
   case FQ_SD:
     return sd(series);
   case FQ_QUANTILE:
@@ -262,7 +287,6 @@ static double measure(fq_series *series, const fq_request *request, bool stuck) 
   case FQ_ESS_MEAN:
     return stuck ? 0 : ess(series, deviations(series));
   case FQ_ESS_SD:
-    standardise(series);
     return stuck ? 0 : squares_ess(series);
   case FQ_ESS_QUANTILE:
     return stuck ? 0 : quantile_ess(series, request->probability);

@@ -10,13 +10,14 @@ typedef struct fq_series {
   size_t chains, length, count, superchains;
   const double *score_table;
   fq_mixing mixing;
-  const double *x;          /* [chains][length] */
-  size_t stuck_chain;       /* the first that never moves, or `chains` */
-  double *derived, *scores; /* like x */
+  const double *x;                     /* [chains][length] */
+  size_t stuck_chain;                  /* the first that never moves, or `chains` */
+  double *derived, *scores, *standard; /* like x */
   double *sorted, *folded;
   uint32_t *order, *folded_order;
   uint64_t *sort_work;
-  bool is_sorted, is_scored;
+  double mean, unit; /* of `standard` */
+  bool is_sorted, is_scored, is_standard;
 } fq_series;
 
 /* The normal scores of every whole and half rank, which all parameters share; NULL if no request

@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Fills `order` so that values[order[i]] ascends. No value is NaN, count is under 2^32, and
- * `work` holds 2 count. */
-void fq_sort_order(size_t count, const double *values, uint32_t *order, uint64_t *work);
+/* Fills `order` and `sorted`, so that sorted[i] = values[order[i]] ascends. No value is NaN, count
+ * is under 2^32, and `work` holds 2 count. */
+void fq_sort(size_t count, const double *values, uint32_t *order, double *sorted, uint64_t *work);
 
 #endif

@@ -243,21 +243,28 @@ static void bad_input_is_refused_by_cause(void **state) {
 static void the_sort_orders_awkward_values(void **state) {
   enum { MOST = 5000 };
   static double x[MOST];
+  static double sorted[MOST];
   static uint32_t order[MOST];
   static uint64_t work[2 * MOST];
   fdnnuq_random random = fq_random_stream(3, "test", 0);
-  for (size_t trial = 0; trial < 60; trial++) {
-    size_t count = 1 + fq_random_below(&random, trial % 2 ? MOST : 100);
+  for (size_t trial = 0; trial < 84; trial++) {
+    size_t count = 1 + fq_random_below(&random, MOST >> trial % 12);
     for (size_t i = 0; i < count; i++) {
       double z = fq_random_normal(&random);
-      const double kinds[] = {z, round(z), i ? 1 + 1e-13 * z : -1e300, z * exp(150 * z),
-                              1e-320 * z};
+      const double kinds[] = {z,
+                              round(z),
+                              i ? 1 + 1e-13 * z : -1e300,
+                              z * exp(150 * z),
+                              1e-320 * z,
+                              z > 2 ? -INFINITY : z,
+                              1e308 * fmin(fmax(z, -1.7), 1.7)};
       x[i] = kinds[trial % COUNT(kinds)];
     }
-    fq_sort_order(count, x, order, work);
+    fq_sort(count, x, order, sorted, work);
     bool seen[MOST] = {false};
     for (size_t i = 0; i < count; i++) {
       assert_true(!seen[order[i]] && (i == 0 || x[order[i - 1]] <= x[order[i]]));
+      assert_true(sorted[i] == x[order[i]]);
       seen[order[i]] = true;
     }
   }
