@@ -69,9 +69,10 @@ def diffusion_reaction() -> None:
     report(f"{task.name}, coarse solves apart", "solves", ours, peer, delayed[length])
 
     best = min(peers, key=lambda peer: peers[peer].seconds)
-    audited = race.ours(task, method="surrogate")
-    for unit in "solves", "s":
-        report(f"{task.name}, `method=surrogate`", unit, audited, best, peers[best])
+    for key, value in ("antithetic", "false"), ("method", "surrogate"):
+        other = race.ours(task, **{key: value})
+        for unit in "solves", "s":
+            report(f"{task.name}, `{key}={value}`", unit, other, best, peers[best])
 
 
 def thermal_fin(sharp: bool) -> None:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import harness
 import numpy as np
@@ -59,12 +60,12 @@ def over_seeds(run: Callable[[Meter, int], Cost], task: Task, cap: float) -> Cos
     return Cost(solves, seconds, min(c.reached for c in costs), len(costs))
 
 
-def ours(task: Task, method: str = "exact") -> Cost:
+def ours(task: Task, **options: Any) -> Cost:
     """A run is charged in full, however far it overshoots."""
 
     def run(meter: Meter, seed: int) -> Cost:
         with meter:
-            draws = task.problem().infer(method=method, seed=seed).draws
+            draws = task.problem().infer(seed=seed, **options).draws
         ess = bulk_ess(draws).min()
         harness.require(ess > 0.99 * GOAL, f"{task.name}: ArviZ gives our draws an ESS of {ess}")
         harness.require(task.credible_ess(draws) >= GOAL, f"{task.name}: our answer is wrong")

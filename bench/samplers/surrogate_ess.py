@@ -1,8 +1,11 @@
 """ESS per CPU second on one trained surrogate, against jitted BlackJAX in float64.
 
-Ours is the whole call, with its search for the mode, its warm-up and its diagnostics. BlackJAX is
-charged for sampling alone: compilation, the mode, the Laplace metric and tuned steps are free, and
-its likelihood is reduced to the surrogate's coordinates.
+BlackJAX is charged for sampling alone: compilation, the mode, the Laplace metric and tuned steps
+are free, and its likelihood is reduced to the surrogate's coordinates. Ours has its defaults, and
+is timed both over its sampling and over the whole call, with search, warm-up and diagnostics.
+
+A path of nearly half a turn makes the bulk ESS as large as one likes, while the tails stand still.
+So the ESS here is the bulk's or twice the tails', whichever is less, as in `target_ess`.
 """
 
 import os
@@ -12,6 +15,7 @@ from collections.abc import Callable
 from math import gamma
 from typing import Any
 
+import arviz
 import blackjax
 import h5py
 import harness
@@ -21,6 +25,7 @@ import numpy as np
 
 import fdnnuq
 from fdnnuq import Array
+from fdnnuq.progress import Report
 
 sys.path.append(str(harness.SOURCE / "bench/peers"))
 from tasks import Task, bulk_ess, diffusion_reaction, thermal_fin
@@ -87,12 +92,14 @@ def log_density_in_jax(task: Task, surrogate: fdnnuq.Surrogate) -> Callable[[Any
     return log_density
 
 
-def rate(task: Task, draws: Array, seconds: float, who: str) -> float:
+def effective(task: Task, draws: Array, who: str) -> float:
     """The answer must be as near the reference as its ESS, up to 1,000, implies."""
-    ess = bulk_ess(draws).min()
+    columns = np.moveaxis(draws, 2, 0)
+    tails = min(arviz.ess(column, method="tail", prob=(0.05, 0.95)) for column in columns)
+    ess = min(bulk_ess(draws).min(), 2 * tails)
     right = task.credible_ess(draws) >= min(ess, 1000)
     harness.require(right, f"{task.name}: the answer of {who} is wrong")
-    return float(ess / seconds)
+    return float(ess)
 
 
 def theirs(task: Task, algorithm: Any, draws: int, thin: int) -> float:
@@ -112,39 +119,53 @@ def theirs(task: Task, algorithm: Any, draws: int, thin: int) -> float:
         start = time.process_time()
         u = np.asarray(run(key))
         seconds = time.process_time() - start
-        rates.append(rate(task, task.laplace.mode + u @ root.T, seconds, "BlackJAX"))
+        rates.append(effective(task, task.laplace.mode + u @ root.T, "BlackJAX") / seconds)
     return float(np.mean(rates))
 
 
-def ours(task: Task, surrogate: fdnnuq.Surrogate, **options: Any) -> float:
+def ours(task: Task, surrogate: fdnnuq.Surrogate, **options: Any) -> Array:
+    """The rates over sampling and over the whole call."""
     problem, rates = task.problem(surrogate), []
+    began: dict[str, float] = {}
+
+    def note(report: Report) -> None:
+        began.setdefault(report.stage, time.process_time())
+
     for seed in SEEDS:
+        began.clear()
         start = time.process_time()
         try:
-            draws = problem.infer(seed=seed, chains=16, **options).draws
+            draws = problem.infer(seed=seed, chains=24, progress=note, **options).draws
         except fdnnuq.UnreliableError as error:  # a random walk's R-hat, in 100 dimensions
             draws = error.result.draws
-        rates.append(rate(task, draws, time.process_time() - start, "fdnnuq"))
-    return float(np.mean(rates))
+        seconds = np.array([began["summarise"] - began["sample"], time.process_time() - start])
+        rates.append(effective(task, draws, "fdnnuq") / seconds)
+    return np.asarray(np.mean(rates, axis=0))
 
 
-def report(task: Task, kernel: str, mine: float, other: float) -> None:
-    work = f"Effective draws a second on a surrogate, {task.name}, {kernel}"
-    peer = f"BlackJAX {blackjax.__version__}, jitted, {CHAINS} chains"
-    harness.row(work, "/s", mine, peer, other, 5, higher_is_better=True)
+def report(task: Task, kernel: str, mine: Array, others: dict[str, float]) -> None:
+    best = max(others, key=lambda setting: others[setting])
+    peer = f"BlackJAX {blackjax.__version__}, {CHAINS} chains, {best}"
+    works = (
+        f"Effective draws a second on a surrogate, {task.name}, {kernel}",
+        "The same, charging ours for search, warm-up and diagnostics too",
+    )
+    for work, rate in zip(works, mine, strict=True):
+        harness.row(work, "/s", rate, peer, others[best], 5, higher_is_better=True)
 
 
-def compare(task: Task, draws: int, thin: int) -> None:
-    """A random walk keeps every thin-th step. Both sides take the same number of its steps."""
+def compare(task: Task, draws: int, thin: int, leaps: tuple[int, ...]) -> None:
+    """A random walk keeps every thin-th step. BlackJAX's paths are two radians, its best."""
     surrogate, dim = train(task), task.prior.dim
     density, ones = log_density_in_jax(task, surrogate), np.ones(dim)
     walk = blackjax.additive_step_random_walk.normal_random_walk(density, 2.38 / dim**0.5 * ones)
-    mine = ours(task, surrogate, kernel="am", draws=4 * draws, thin=thin)
-    report(task, "random walk", mine, theirs(task, walk, draws, thin))
-    mine = ours(task, surrogate, kernel="inf_hmc", draws=8 * draws, thin=2)
-    report(task, "HMC", mine, theirs(task, blackjax.hmc(density, 0.5, ones, 4), draws, 1))
+    mine = ours(task, surrogate, kernel="am", draws=12 * draws, thin=thin)
+    report(task, "random walk", mine, {"the ideal step": theirs(task, walk, draws, thin)})
+    mine = ours(task, surrogate, kernel="inf_hmc", draws=12 * draws)
+    paths = {f"{n} leaps": blackjax.hmc(density, 2 / n, ones, n) for n in leaps}
+    report(task, "HMC", mine, {name: theirs(task, hmc, draws, 1) for name, hmc in paths.items()})
 
 
-compare(diffusion_reaction(), draws=2000, thin=5)
+compare(diffusion_reaction(), draws=2000, thin=5, leaps=(3,) if harness.QUICK else (2, 3, 4))
 if not harness.QUICK:
-    compare(thermal_fin(sharp=False), draws=200, thin=50)
+    compare(thermal_fin(sharp=False), draws=200, thin=50, leaps=(4, 5, 6))

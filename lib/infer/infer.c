@@ -64,6 +64,7 @@ fdnnuq_status fdnnuq_infer(fdnnuq_posterior **out, fdnnuq_problem *problem, cons
   fq_run *run = &state;
   FQ_TRY(fq_run_open(run, options));
   FQ_TRY(salvage(run, sample(run)));
+  (void)fq_progress_stage(&run->progress, "summarise"); /* it is too late to cancel */
   FQ_OWNED fdnnuq_posterior *posterior = NULL;
   FQ_TRY(fq_run_posterior(run, &posterior));
   if (run->settings.output && fdnnuq_posterior_write(posterior, run->settings.output) != FDNNUQ_OK)
