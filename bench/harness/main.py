@@ -45,14 +45,14 @@ def environment(case: Case, quick: bool) -> dict[str, str]:
     variables = dict.fromkeys(THREAD_COUNTS, "1") | {"PYTHONPATH": str(SOURCE / "bench/harness")}
     if quick:
         variables["FDNNUQ_BENCH_QUICK"] = "1"
-    peers = SOURCE / "bench" / case.area / "requirements.txt"
-    if peers.exists() or case.command[0] == os.environ["FDNNUQ_PYTHON"]:
-        folder = SOURCE / "build/peers" / case.area
-        setup(
-            "need_python",
-            folder,
-            peers if peers.exists() else SOURCE / "bench/harness" / peers.name,
-        )
+    area = SOURCE / "bench" / case.area
+    if (area / "requirements.txt").exists() or case.command[0] == os.environ["FDNNUQ_PYTHON"]:
+        lists = sorted(area.glob("requirements.txt" if quick else "requirements*.txt"))
+        lists = lists or [SOURCE / "bench/harness/requirements.txt"]
+        # Areas that pin the same NumPy share an environment, and so one copy of PyTorch and JAX.
+        numpy = re.findall(r"numpy==(.*)", "".join(each.read_text() for each in lists))[0]
+        folder = SOURCE / f"build/peers/numpy-{numpy}"
+        setup("need_python", folder, *lists)
         variables["FDNNUQ_VENV"] = os.environ.get("FDNNUQ_VENV") or str(folder)
     return os.environ | variables
 

@@ -15,3 +15,13 @@ __attribute__((visibility("default"))) int32_t toy_forward(void *user, const dou
     y[j] = y[j - n_in];
   return 0;
 }
+
+int32_t toy_rate(void *user, double t, const double *u, const double *p, double *rate);
+
+/* A cascade of p[1] states, each relaxing at the speed p[0] towards the one before it. */
+__attribute__((visibility("default"))) int32_t toy_rate(void *user, double t, const double *u,
+                                                        const double *p, double *rate) {
+  for (size_t i = 0; i < (size_t)p[1]; i++)
+    rate[i] = p[0] * ((i ? u[i - 1] : 0) - u[i]);
+  return 0;
+}

@@ -27,9 +27,11 @@ def prior(dim: int) -> fdnnuq.Prior:
     return fdnnuq.Prior({"x": fdnnuq.Normal(0, 1, size=dim)})
 
 
-def problem(dim: int, n_out: int, in_python: bool = False, **parts: Any) -> fdnnuq.Problem:
+def problem(
+    dim: int, n_out: int, in_python: bool = False, sd: float = 0.1, **parts: Any
+) -> fdnnuq.Problem:
     """The data hold as much about each parameter, whatever the number of outputs."""
-    model, noise = Toy(dim, n_out), 0.1 * (n_out / dim) ** 0.5
+    model, noise = Toy(dim, n_out), sd * (n_out / dim) ** 0.5
     data = model(np.full(dim, 0.5)) + noise * normal(n_out)
     likelihood = fdnnuq.GaussianNoise(data, noise)
     return fdnnuq.Problem(model.__call__ if in_python else model, prior(dim), likelihood, **parts)

@@ -1,28 +1,16 @@
-"""The public features, each along the axes on which its jobs grow."""
+"""Inference, surrogates, priors, likelihoods, posteriors and the built-in models."""
 
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import toy
+from feature import Feature, Job
 from toy import normal
 
 import fdnnuq
-
-Job = Callable[[], object]
-
-
-@dataclass(frozen=True)
-class Feature:
-    work: str
-    axis: str
-    small: int  # the usual size is ten times this
-    prepare: Callable[[int], Job]  # is not timed
-    power: int = 1  # the job itself grows as this power of the size
 
 
 def infer(problem: fdnnuq.Problem, **options: Any) -> Job:
@@ -128,13 +116,50 @@ def posterior_file(length: int, dim: int, scalars: bool = False) -> Job:
     return partial(write_and_read, fdnnuq.Posterior.from_draws(normal(4, length, dim), labels))
 
 
+def pod(count: int, n_out: int) -> Job:
+    return partial(fdnnuq.POD, toy.runs(count, 5, n_out)[1])
+
+
+def use_network(count: int, n_in: int, n_out: int) -> Job:
+    network, x, v = fdnnuq.Network(n_in, n_out), normal(count, n_in), normal(count, n_out)
+    return lambda: (network(x), network.input_gradient(x, v), network.weight_gradient(x, v))
+
+
+def use_surrogate(count: int, n_out: int) -> Job:
+    return partial(fdnnuq.Surrogate(*toy.runs(50, 5, n_out), iterations=10), normal(count, 5))
+
+
+def diffusion_reaction(unknowns: int) -> Job:
+    return partial(fdnnuq.DiffusionReaction(n=round(unknowns**0.5)), [4, 2.5])
+
+
+def thermal_fin(modes: int) -> Job:
+    return partial(fdnnuq.ThermalFin(modes=modes), np.zeros(modes))
+
+
+def journal(count: int) -> Job:
+    x, y = toy.runs(count, 5, 50)
+
+    def job() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            fdnnuq.add_to_journal(f"{folder}/journal", x, y)
+            fdnnuq.read_journal(f"{folder}/journal")
+
+    return job
+
+
+NETWORK = "A network's outputs and gradients"
 PRIOR, FILE = "Making a prior, drawing and scoring", "Writing and reading a posterior"
 FEATURES = [
     *inference("exact"),
     *inference("surrogate"),
     *inference("full"),
     Feature(
-        "Inference on a Python model", "outputs", 500, lambda n: infer(toy.problem(5, n, True))
+        "Inference on a Python model",
+        "outputs",
+        500,
+        lambda n: infer(toy.problem(5, n, True)),
+        calls_python=True,
     ),
     Feature("Inference", "chains", 4, lambda n: infer(toy.problem(5, 50), chains=n)),
     Feature("Inference", "stored runs", 100, with_runs),
@@ -144,6 +169,17 @@ FEATURES = [
     Feature("Training a surrogate", "parameters", 2, lambda n: fit(900, n, 200)),
     Feature("Training a surrogate", "outputs", 500, lambda n: fit(300, 5, n)),
     Feature("Training a surrogate", "snapshots", 90, lambda n: fit(n, 5, 200)),
+    Feature("Using a surrogate", "points", 100, lambda n: use_surrogate(n, 200)),
+    Feature("Using a surrogate", "outputs", 500, lambda n: use_surrogate(100, n)),
+    Feature("POD", "snapshots", 90, lambda n: pod(n, 500)),
+    Feature("POD", "outputs", 500, lambda n: pod(300, n)),
+    Feature(NETWORK, "points", 100, lambda n: use_network(n, 5, 20)),
+    Feature(NETWORK, "inputs", 10, lambda n: use_network(200, n, 20)),
+    Feature(NETWORK, "outputs", 10, lambda n: use_network(200, 5, n)),
+    # Its preconditioner's transforms are products of dense matrices.
+    Feature("A diffusion-reaction solve", "unknowns", 400, diffusion_reaction, power=1.5),
+    Feature("A thermal fin solve", "modes", 100, thermal_fin),
+    Feature("Writing and reading a journal", "solves", 1000, journal),
     Feature("Writing and reading a surrogate", "outputs", 5000, surrogate_file),
     Feature(PRIOR, "named parameters", 100, lambda n: use_prior(named(n), 10)),
     Feature(PRIOR, "draws", 1000, lambda n: use_prior(named(6), n)),
