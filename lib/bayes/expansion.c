@@ -6,7 +6,6 @@
 
 #include "base/random.h"
 #include "numerics/linalg.h"
-#include <cblas.h>
 #include <math.h>
 
 enum {
@@ -99,18 +98,11 @@ static size_t correlate_block(const nystrom *self, const fq_point_set *set, size
   return rows;
 }
 
-/* Replaces the rows of A by those of A L^-T, or of A L^-1. */
-static void divide(const nystrom *self, enum CBLAS_TRANSPOSE op, size_t rows, double *a) {
-  cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, op, CblasNonUnit, (int)rows, (int)self->rank,
-              1, self->factor, (int)self->rank, a, (int)self->rank);
-}
-
 /* Adds A' diag(weights) A to the lower triangle, and spoils A. */
 static void add_gram(size_t rows, size_t columns, const double *weights, double *a, double *gram) {
   for (size_t i = 0; i < rows; i++)
     fq_scale(columns, sqrt(weights[i]), a + i * columns);
-  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (int)columns, (int)rows, 1, a, (int)columns, 1,
-              gram, (int)columns);
+  fq_add_gram('T', columns, rows, a, gram, columns);
 }
 
 static fdnnuq_status survey(nystrom *self) {
@@ -130,7 +122,7 @@ static fdnnuq_status survey(nystrom *self) {
   FQ_TRY(fq_cholesky(rank, self->factor));
   for (size_t first = 0; first < self->sample.count; first += BLOCK) {
     size_t rows = correlate_block(self, &self->sample, first);
-    divide(self, CblasTrans, rows, self->block);
+    fq_divide_by_factor('T', self->rank, self->factor, rows, self->block);
     add_gram(rows, rank, self->sample.weights + first, self->block, self->vectors);
   }
   return fq_eigen(rank, self->vectors, self->spectrum);
@@ -157,7 +149,7 @@ static fdnnuq_status extend(nystrom *self, size_t n_modes, candidates *out) {
   *out = (candidates){width, fq_matrix(self->arena, self->set->count, width),
                       fq_matrix(self->arena, width, width), fq_vector(self->arena, width)};
   FQ_TRY(fq_arena_status(self->arena));
-  divide(self, CblasNoTrans, width, self->vectors);
+  fq_divide_by_factor('N', self->rank, self->factor, width, self->vectors);
   for (size_t first = 0; first < self->set->count; first += BLOCK) {
     size_t rows = correlate_block(self, self->set, first);
     double *values = out->values + first * width;

@@ -187,6 +187,20 @@ static fdnnuq_status renew_jacobians(const fq_descents *plan, size_t count, fq_d
   return FDNNUQ_OK;
 }
 
+/* Lists the descents that have a trial to solve, and its points. */
+static size_t list_trials(const fq_descents *plan, size_t count, fq_descent **trying, double *z) {
+  size_t dim = plan->truth->problem->prior->dim;
+  size_t n = 0;
+  for (size_t k = 0; k < count && n < fq_door_remaining(plan->truth->door); k++)
+    if (trying[k]->state == FQ_DESCENDING && !trying[k]->wants_jacobian) {
+      fq_copy(dim, trying[k]->trial.z, z + n * dim);
+      trying[n++] = trying[k];
+    }
+  return n;
+}
+
+/* In each round a descent takes either a trial or a Jacobian, and spare workers solve the trials
+ * beside the Jacobians. */
 fdnnuq_status fq_descend(const fq_descents *plan, size_t count, fq_descent *descents) {
   size_t dim = plan->truth->problem->prior->dim;
   size_t n_out = plan->truth->problem->model->n_out;
@@ -197,19 +211,18 @@ fdnnuq_status fq_descend(const fq_descents *plan, size_t count, fq_descent *desc
   fq_descent **trying = FQ_NEW(&scratch, fq_descent *, count);
   FQ_TRY(fq_arena_status(&scratch));
   for (bool active = true; active;) {
-    FQ_TRY(renew_jacobians(plan, count, descents));
-    size_t n = 0;
     active = false;
-    for (fq_descent *descent = descents; descent < descents + count; descent++) {
-      if (descent->state == FQ_DESCENDING && !descent->correcting)
+    for (size_t k = 0; k < count; k++) {
+      fq_descent *descent = trying[k] = descents + k;
+      if (descent->state == FQ_DESCENDING && !descent->correcting && !descent->wants_jacobian)
         FQ_TRY(propose(plan, descent));
       active |= descent->state == FQ_DESCENDING;
-      if (descent->state == FQ_DESCENDING && !descent->wants_jacobian &&
-          n < fq_door_remaining(plan->truth->door)) {
-        fq_copy(dim, descent->trial.z, z + n * dim);
-        trying[n++] = descent;
-      }
     }
+    size_t n = list_trials(plan, count, trying, z);
+    FQ_TRY(fq_truth_map(plan->truth, n, z));
+    FQ_TRY(fq_door_hint(plan->truth->door, n, plan->truth->inputs));
+    FQ_TRY(renew_jacobians(plan, count, descents));
+    n = list_trials(plan, n, trying, z);
     FQ_TRY(fq_truth_solve(plan->truth, n, z, y, misfit));
     for (size_t k = 0; k < n; k++) {
       if (plan->truth->outcomes[k] != FQ_INTERRUPTED)

@@ -63,7 +63,7 @@ static fdnnuq_status prepare(fq_arena *arena, equations *s) {
   s->small = fq_vector(arena, n);
   FQ_TRY(fq_arena_status(arena));
   if (!s->dual)
-    fq_gemm("NT", dim, dim, columns, 1, s->near.factor, s->near.factor, 0, s->gram);
+    fq_add_gram('N', dim, columns, s->near.factor, s->gram, dim);
   return FDNNUQ_OK;
 }
 

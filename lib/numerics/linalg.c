@@ -43,6 +43,22 @@ void fq_gemm(const char *ops, size_t m, size_t n, size_t k, double alpha, const 
               leading(n));
 }
 
+void fq_add_gram(char op, size_t n, size_t k, const double *a, double *c, size_t c_row) {
+  /* BLAS would spend longer packing a few long rows than multiplying them. */
+  if (op == 'T' || n > 6)
+    cblas_dsyrk(CblasRowMajor, CblasLower, transpose(op), (int)n, (int)k, 1, a,
+                leading(op == 'T' ? n : k), 1, c, leading(c_row));
+  else
+    for (size_t i = 0; i < n; i++)
+      for (size_t j = 0; j <= i; j++)
+        c[i * c_row + j] += fq_dot(k, a + i * k, a + j * k);
+}
+
+void fq_divide_by_factor(char op, size_t n, const double *factor, size_t count, double *b) {
+  cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, transpose(op), CblasNonUnit, (int)count,
+              (int)n, 1, factor, leading(n), b, leading(n));
+}
+
 void fq_gemv(char op, size_t rows, size_t columns, double alpha, const double *a, const double *x,
              double beta, double *y) {
   size_t outputs = op == 'T' ? columns : rows;

@@ -71,6 +71,10 @@ static inline void fq_transpose(size_t rows, size_t columns, const double *a, do
 void fq_gemm(const char *ops, size_t m, size_t n, size_t k, double alpha, const double *a,
              const double *b, double beta, double *c);
 
+/* Adds op(A) op(A)', which is n x n with the inner size k, to the lower triangle of C, whose rows
+ * are c_row apart. */
+void fq_add_gram(char op, size_t n, size_t k, const double *a, double *c, size_t c_row);
+
 /* y = alpha op(A) x + beta y, where A is rows x columns and `op` is 'N' or 'T'. */
 void fq_gemv(char op, size_t rows, size_t columns, double alpha, const double *a, const double *x,
              double beta, double *y);
@@ -80,6 +84,9 @@ fdnnuq_status fq_cholesky(size_t n, double *a);
 
 /* Solves L L' x = b in place, for each of the `count` rows of b. */
 void fq_cholesky_solve(size_t n, const double *factor, size_t count, double *b);
+
+/* Replaces the `count` rows of b by those of b op(L)^-1. */
+void fq_divide_by_factor(char op, size_t n, const double *factor, size_t count, double *b);
 
 /* The diagonal of (L L')^-1. This destroys the factor. */
 void fq_cholesky_inverse_diagonal(size_t n, double *factor, double *diagonal);

@@ -51,8 +51,7 @@ void fq_squares_gram(const fq_squares *squares, double *gram) {
         continue;
       int tall = (int)extent(squares->columns, a);
       double *strip = gram + squares->columns[a] * n;
-      cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, tall, rows, 1, parts[a].matrix, tall, 1,
-                  strip + squares->columns[a], (int)n);
+      fq_add_gram('T', (size_t)tall, (size_t)rows, parts[a].matrix, strip + squares->columns[a], n);
       for (size_t b = 0; b < a; b++) {
         int wide = (int)extent(squares->columns, b);
         if (parts[b].used)
