@@ -62,7 +62,8 @@ def diffusion_reaction() -> None:
     compare(task.name, ours, peers, {"solves": 6, "s": 10})
 
     mesh = tasks.Counted(fdnnuq.DiffusionReaction(n=16, output_n=64))
-    delayed = {n: run(partial(rivals.tinyda_delayed, box, mesh, n, SPREAD)) for n in (5, 10)}
+    lengths = (10,) if harness.QUICK else (5, 10, 50)
+    delayed = {n: run(partial(rivals.tinyda_delayed, box, mesh, n, SPREAD)) for n in lengths}
     length = min(delayed, key=lambda n: delayed[n].seconds)
     peer = title("tinyDA", f"given a 16 × 16 mesh, subchains of {length}")
     report(task.name, "s", ours, peer, delayed[length], 4)
@@ -85,7 +86,7 @@ def thermal_fin(sharp: bool) -> None:
         title("emcee", "DE move"): run(lambda: rivals.emcee_ensemble(white, 200, "DEMove")),
     }
     if not harness.QUICK:
-        peers[title("pocoMC", "no flow")] = race.particles(white, SHORT_CAP, precondition=False)
+        peers[title("pocoMC", "no flow")] = race.particles(white, CAP, precondition=False)
     # A quick run gives lower bounds that are too weak to judge a target by.
     compare(task.name, ours, peers, dict.fromkeys(("solves", "s"), 0 if harness.QUICK else 30))
 

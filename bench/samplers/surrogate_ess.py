@@ -102,10 +102,14 @@ def effective(task: Task, draws: Array, who: str) -> float:
     return float(ess)
 
 
-def theirs(task: Task, algorithm: Any, draws: int, thin: int) -> float:
+def theirs(task: Task, algorithm: Any, draws: int, thin: int, stride: int = 1) -> float:
+    def step(state: Any, key: Any) -> tuple[Any, None]:
+        return algorithm.step(key, state)[0], None
+
     def keep(state: Any, key: Any) -> tuple[Any, Any]:
-        keys = jax.random.split(key, thin)
-        state, _ = jax.lax.scan(lambda s, k: (algorithm.step(k, s)[0], None), state, keys)
+        state, _ = (
+            jax.lax.scan(step, state, jax.random.split(key, thin)) if thin > 1 else step(state, key)
+        )
         return state, state.position
 
     def chain(key: Any) -> Any:
@@ -119,7 +123,9 @@ def theirs(task: Task, algorithm: Any, draws: int, thin: int) -> float:
         start = time.process_time()
         u = np.asarray(run(key))
         seconds = time.process_time() - start
-        rates.append(effective(task, task.laplace.mode + u @ root.T, "BlackJAX") / seconds)
+        rates.append(
+            effective(task, task.laplace.mode + u[:, ::stride] @ root.T, "BlackJAX") / seconds
+        )
     return float(np.mean(rates))
 
 
@@ -160,7 +166,11 @@ def compare(task: Task, draws: int, thin: int, leaps: tuple[int, ...]) -> None:
     density, ones = log_density_in_jax(task, surrogate), np.ones(dim)
     walk = blackjax.additive_step_random_walk.normal_random_walk(density, 2.38 / dim**0.5 * ones)
     mine = ours(task, surrogate, kernel="am", draws=12 * draws, thin=thin)
-    report(task, "random walk", mine, {"the ideal step": theirs(task, walk, draws, thin)})
+    walks = {
+        "thinned as it runs": theirs(task, walk, draws, thin),
+        "thinned afterwards": theirs(task, walk, draws * thin, 1, stride=thin),
+    }
+    report(task, "random walk", mine, walks)
     mine = ours(task, surrogate, kernel="inf_hmc", draws=12 * draws)
     paths = {f"{n} leaps": blackjax.hmc(density, 2 / n, ones, n) for n in leaps}
     report(task, "HMC", mine, {name: theirs(task, hmc, draws, 1) for name, hmc in paths.items()})
