@@ -194,7 +194,7 @@ static size_t batch_size(const fq_run *run) {
   size_t first = fq_min(16 + 2 * run->problem->prior->n_model, 64) * (run->modes.count + 1) / 2;
   size_t designed = count_designed(run);
   size_t wanted = fq_max(first, fq_min(designed / 3, 400));
-return run->settings.batch != FQ_AUTO ? run->settings.batch : (wanted + 8) / 16 * 16;
+  return run->settings.batch != FQ_AUTO ? run->settings.batch : (wanted + 8) / 16 * 16;
 }
 
 static fdnnuq_status make_first(fq_run *run) {
