@@ -112,7 +112,6 @@ static fdnnuq_status compare(fq_arena *arena, const ladder *l, comparison *c) {
   double n = (double)c->count;
   size_t dim = l->levels->chains->dim;
   double *v = fq_vector(arena, c->count);
-
   FQ_TRY(fq_arena_status(arena));
   double total_u = -INFINITY;
   double total_v = -INFINITY;

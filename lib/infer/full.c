@@ -106,7 +106,6 @@ static fdnnuq_status warm_up(fq_run *run, fq_sampler *sampler) {
         chains->walkers * (run->given.kernel->flags & FDNNUQ_KERNEL_USES_GRADIENT ? 8 : 1);
     plan.first_window = fq_min(fq_max(128 / settings->chains, 8), allowance / step_cost + 1);
     plan.most_steps = settings->draws == FQ_AUTO ? 1 << 30 : fq_max(settings->draws, 200);
-
     plan.ess = fmax(50, 4 * (double)settings->chains);
     plan.allowance = (double)allowance;
   }

@@ -65,7 +65,6 @@ static void add_point(design *points, const fq_trace *trace, size_t dim, size_t 
 static void note_point(const fq_run *run, const fq_trace *trace, const size_t *cell,
                        const double *z, double *gaps) {
   size_t dim = run->problem->prior->dim;
-
   for (size_t i = 0; i < trace->count; i++) {
     fq_gaussian frame = run->reference.parts[cell[i]];
     frame.mean = z;

@@ -57,8 +57,7 @@ static void halve(fq_record *record, size_t chains, size_t dim, size_t n_out) {
   record->thin *= 2;
 }
 
-/* `sure` if no budget can cut the run short. */
-static fdnnuq_status open_record(fq_run *run, size_t thin, bool sure) {
+static fdnnuq_status open_record(fq_run *run, size_t thin) {
   fq_record *record = &run->record;
   size_t n_out = run->problem->model->n_out;
   size_t chains = run->settings.chains;
@@ -69,23 +68,19 @@ static fdnnuq_status open_record(fq_run *run, size_t thin, bool sure) {
                         .output_capacity = fq_max(MOST_OUTPUT_VALUES / (chains * n_out), 2)};
   for (size_t i = 0; i < n_out; i++)
     record->n_predicted += !run->problem->fitted[i];
-  /* Outputs that would be thinned away are not worked out. */
-  size_t draws = run->settings.draws;
-  while (draws != FQ_AUTO && sure && record->output_capacity * record->output_stride < draws)
-    record->output_stride *= 2;
   record->outputs = fq_matrix(&record->arena, record->output_capacity * chains, n_out);
   record->spare = fq_vector(&record->arena, n_out);
   return fq_arena_status(&record->arena);
 }
 
-/* A fixed length is reached in a few long strides, since a run may stop well short of it. */
+/* A fixed length is reached in long strides, but not at once, since a run may stop short of it. */
 static size_t next_capacity(const fq_run *run) {
   size_t capacity = run->record.capacity;
   size_t draws = run->settings.draws;
   if (draws == FQ_AUTO)
     return 2 * capacity + 256;
-  while (draws / 32 > capacity + 256)
-    draws /= 32;
+  while (draws / 8 > capacity + 256)
+    draws /= 8;
   return draws;
 }
 
@@ -179,7 +174,7 @@ fdnnuq_status fq_sample_until_done(fq_sampler *sampler, size_t thin, bool *halte
   FQ_SCRATCH(scratch);
   double *acceptance = fq_vector(&scratch, chains);
   FQ_TRY(fq_arena_status(&scratch));
-  FQ_TRY(open_record(run, thin, sampler->chains->plan.target.payload == 0));
+  FQ_TRY(open_record(run, thin));
   FQ_TRY(fq_run_enter(run, FQ_STAGE_SAMPLE));
   /* Nothing makes a draw worth more than one in the tails. */
   double fewest = sampler->antithetic ? fq_run_tail_ess(run) : fq_run_bulk_ess(run);

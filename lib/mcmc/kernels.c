@@ -25,7 +25,6 @@ void fq_step_adapt(fq_step *step, double acceptance, double goal) {
   /* The gain falls only once some moves succeed, so a first step can be out by many powers of 10.
    */
   step->updates += 0.05 + acceptance / goal;
-
   double gain = 2 / (1 + sqrt(step->updates) + step->updates / 32);
   step->size = fmax(fmin(step->size * exp(gain * (acceptance - goal)), step->most), 1e-30);
 }

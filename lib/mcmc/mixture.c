@@ -168,7 +168,6 @@ fdnnuq_status fq_mixture_refit(fq_arena *arena, fq_mixture *mixture, size_t coun
   FQ_SCRATCH(scratch);
   size_t *cells = FQ_NEW(&scratch, size_t, count);
   const double **members = FQ_NEW(&scratch, const double *, count);
-
   fq_gaussian *parts = FQ_NEW(arena, fq_gaussian, mixture->count);
   double *weights = fq_vector(arena, mixture->count);
   FQ_TRY(fq_arena_status(&scratch));
