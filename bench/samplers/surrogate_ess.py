@@ -161,14 +161,14 @@ def report(task: Task, kernel: str, mine: Array, others: dict[str, float]) -> No
 
 
 def compare(task: Task, draws: int, thin: int, leaps: tuple[int, ...]) -> None:
-    """A random walk keeps every thin-th step. BlackJAX's paths are two radians, its best."""
+    """BlackJAX's paths are two radians long. A walk's draws are `thin` steps apart, or nearer."""
     surrogate, dim = train(task), task.prior.dim
     density, ones = log_density_in_jax(task, surrogate), np.ones(dim)
     walk = blackjax.additive_step_random_walk.normal_random_walk(density, 2.38 / dim**0.5 * ones)
     mine = ours(task, surrogate, kernel="am", draws=12 * draws, thin=thin)
     walks = {
         "thinned as it runs": theirs(task, walk, draws, thin),
-        "thinned afterwards": theirs(task, walk, draws * thin, 1, stride=thin),
+        "every step kept": theirs(task, walk, draws * thin, 1, stride=thin // 5),
     }
     report(task, "random walk", mine, walks)
     mine = ours(task, surrogate, kernel="inf_hmc", draws=12 * draws)

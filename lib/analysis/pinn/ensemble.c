@@ -102,6 +102,19 @@ static fdnnuq_status poll_on_caller(void *context) {
   return poll_elsewhere(all);
 }
 
+static bool misses_data(const fq_pinn_score *score) {
+  return score->standardised > 0 ? score->standardised > MOST_STANDARDISED
+                                 : !(score->misfit <= MOST_MISFIT);
+}
+
+static bool is_unreliable(const fq_pinn_score *score) {
+  return misses_data(score) || !(score->imbalance <= MOST_IMBALANCE);
+}
+
+static bool is_better(const fq_pinn_score *score, const fq_pinn_score *old) {
+  return is_unreliable(score) == is_unreliable(old) ? score->loss < old->loss : is_unreliable(old);
+}
+
 /* Trains a member once more, and keeps the better result. The rate may be undefined where one
  * attempt goes and not where another does. */
 static fdnnuq_status attempt(ensemble *all, size_t index, size_t thread) {
@@ -113,7 +126,7 @@ static fdnnuq_status attempt(ensemble *all, size_t index, size_t thread) {
   fq_pinn_score score;
   FQ_TRY(fq_pinn_train(&job, &arena, &curves, &score));
   m->iterations += score.iterations;
-  if (m->curves && !(score.loss < m->score.loss))
+  if (m->curves && !is_better(&score, &m->score))
     return FDNNUQ_OK;
   fq_arena old = m->arena;
   m->arena = arena;
@@ -136,15 +149,6 @@ static void attempt_if_wanted(void *context, size_t index, size_t thread) {
   /* Only the first to fail knows the cause. */
   if (m->status < 0 && atomic_exchange(&all->stopped, true))
     m->status = FDNNUQ_OK;
-}
-
-static bool misses_data(const fq_pinn_score *score) {
-  return score->standardised > 0 ? score->standardised > MOST_STANDARDISED
-                                 : !(score->misfit <= MOST_MISFIT);
-}
-
-static bool is_unreliable(const fq_pinn_score *score) {
-  return misses_data(score) || !(score->imbalance <= MOST_IMBALANCE);
 }
 
 static bool may_widen(const ensemble *all) {
@@ -207,8 +211,12 @@ static fdnnuq_status train_members(ensemble *all, fq_pool *pool) {
   size_t count = all->settings.ensemble;
   FQ_TRY(fq_progress_stage(&all->progress, "train"));
   for (size_t round = 0; round < MOST_ATTEMPTS; round++) {
+    /* If no member is reliable after a second try, the model is to blame. */
+    bool hopeful = round == 1;
     for (member *m = all->members; m < all->members + count; m++)
-      m->wanted = round ? lags(all, m) || (round == 1 && is_unreliable(&m->score)) : !m->curves;
+      hopeful |= m->curves && !is_unreliable(&m->score);
+    for (member *m = all->members; m < all->members + count; m++)
+      m->wanted = round ? lags(all, m) || (hopeful && is_unreliable(&m->score)) : !m->curves;
     fq_pool_run(pool, count, attempt_if_wanted, all);
     for (member *m = all->members; m < all->members + count; m++)
       if (m->status < 0)
