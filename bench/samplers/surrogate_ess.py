@@ -168,7 +168,7 @@ def compare(task: Task, draws: int, thin: int, leaps: tuple[int, ...]) -> None:
     mine = ours(task, surrogate, kernel="am", draws=12 * draws, thin=thin)
     walks = {
         "thinned as it runs": theirs(task, walk, draws, thin),
-        "every step kept": theirs(task, walk, draws * thin, 1, stride=thin // 5),
+        "every step kept": theirs(task, walk, draws * thin, 1, stride=1 + thin // 6),
     }
     report(task, "random walk", mine, walks)
     mine = ours(task, surrogate, kernel="inf_hmc", draws=12 * draws)
@@ -176,6 +176,6 @@ def compare(task: Task, draws: int, thin: int, leaps: tuple[int, ...]) -> None:
     report(task, "HMC", mine, {name: theirs(task, hmc, draws, 1) for name, hmc in paths.items()})
 
 
-compare(diffusion_reaction(), draws=2000, thin=5, leaps=(3,) if harness.QUICK else (2, 3, 4))
+compare(diffusion_reaction(), draws=3000, thin=3, leaps=(3,) if harness.QUICK else (2, 3, 4))
 if not harness.QUICK:
     compare(thermal_fin(sharp=False), draws=200, thin=50, leaps=(4, 5, 6))

@@ -7,11 +7,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Packing a state's words into vectors makes each load wait for stores of another width. */
-#ifndef __clang__
-#pragma GCC optimize("no-tree-vectorize")
-#endif
-
 /* Marsaglia and Tsang's ziggurat: LAYERS strips of equal area under exp(-x^2/2). Strip i is
  * edge[i] wide and spans the heights height[i] to height[i + 1]. Constant once built. */
 enum { LAYERS = 256 };
