@@ -1,10 +1,14 @@
 #include "surrogate/ridge.h"
 
 #include "numerics/linalg.h"
+#include "numerics/simd/simd.h"
 #include <math.h>
 
 /* Ridges run down from 100 times the largest squared singular value, this many to a decade. */
 enum { PER_DECADE = 2, RIDGES = 19 * PER_DECADE };
+
+/* The most ridges that are tried at once, each with its own copy of the errors. */
+enum { MOST_LANES = 4 };
 
 /* Of residuals and leverages, where Y is at most 1. Counting it as error keeps a row whose leverage
  * is 1 from passing for well predicted. */
@@ -178,8 +182,14 @@ typedef struct {
   size_t width;
   const double *phi;
   double *phi_projected, *reduced, *w, *w_projected, *q, *values, *vt, *c, *residual, *freedom;
-  double *errors, *sums, *work;
-  double *least, *ridges, *left_out; /* the best for each output */
+  double *work;
+  fq_pool *pool;
+  const ridge_path *path;
+  size_t lanes, steps;
+  double *errors, *lane_work; /* for each lane */
+  double *sums;               /* [steps][n_out], of squared errors */
+  size_t *best;               /* each output's step */
+  double *ridges, *left_out;  /* at those steps */
 } joint_fit;
 
 static fdnnuq_status eliminate_affine(joint_fit *fit, double ridge, ridge_path *path) {
@@ -206,28 +216,61 @@ static fdnnuq_status eliminate_affine(joint_fit *fit, double ridge, ridge_path *
   return FDNNUQ_OK;
 }
 
+static const double *errors_at(const joint_fit *fit, size_t lane, size_t step) {
+  const ridge_path *path = fit->path;
+  double *errors = fit->errors + lane * path->rows * path->n_out;
+  left_out_errors(path, ridge_at(path, step), errors,
+                  fit->lane_work + lane * path->rank * (path->n_out + 1));
+  return errors;
+}
+
+static void sum_errors(void *context, size_t lane, size_t thread) {
+  const joint_fit *fit = context;
+  size_t n_out = fit->path->n_out;
+  /* Each lane takes a run of steps, so that lanes write to different cache lines. */
+  for (size_t step = fit->steps * lane / fit->lanes; step < fit->steps * (lane + 1) / fit->lanes;
+       step++) {
+    const double *errors = errors_at(fit, lane, step);
+    double *restrict sums = fit->sums + step * n_out;
+    fq_fill(n_out, 0, sums);
+    for (size_t i = 0; i < fit->path->rows; i++)
+      for (size_t j = 0; j < n_out; j++)
+        sums[j] += errors[i * n_out + j] * errors[i * n_out + j];
+  }
+}
+
+static void keep_errors(void *context, size_t lane, size_t thread) {
+  const joint_fit *fit = context;
+  size_t n_out = fit->path->n_out;
+  for (size_t step = lane; step < fit->steps; step += fit->lanes) {
+    const double *errors = NULL;
+    for (size_t j = 0; j < n_out; j++) {
+      if (fit->best[j] != step)
+        continue;
+      errors = errors ? errors : errors_at(fit, lane, step);
+      fq_copy_rows(fit->path->rows, 1, errors + j, n_out, fit->left_out + j, n_out);
+    }
+  }
+}
+
 /* Returns the sum of squared left-out errors. */
 static double choose_hidden_ridges(joint_fit *fit, const ridge_path *path) {
   size_t n_out = path->n_out;
-  fq_fill(n_out, INFINITY, fit->least);
-  for (size_t step = 0; step < RIDGES; step++) {
-    double ridge = ridge_at(path, step);
-    left_out_errors(path, ridge, fit->errors, fit->work);
-    fq_fill(n_out, 0, fit->sums);
-    for (size_t i = 0; i < path->rows; i++)
-      for (size_t j = 0; j < n_out; j++)
-        fit->sums[j] += fit->errors[i * n_out + j] * fit->errors[i * n_out + j];
-    for (size_t j = 0; j < n_out; j++) {
-      if (!is_better(fit->sums[j], fit->least[j], path->rows))
-        continue;
-      fit->least[j] = fit->sums[j];
-      fit->ridges[j] = ridge;
-      for (size_t i = 0; i < path->rows; i++)
-        fit->left_out[i * n_out + j] = fit->errors[i * n_out + j];
-    }
-    if (is_spent(path, ridge))
-      break;
+  fit->path = path;
+  for (fit->steps = 1; fit->steps < RIDGES && !is_spent(path, ridge_at(path, fit->steps - 1));)
+    fit->steps++;
+  fq_pool_run(fit->pool, fit->lanes, sum_errors, fit);
+  for (size_t j = 0; j < n_out; j++) {
+    double least = INFINITY;
+    fit->best[j] = 0;
+    for (size_t step = 0; step < fit->steps; step++)
+      if (is_better(fit->sums[step * n_out + j], least, path->rows)) {
+        least = fit->sums[step * n_out + j];
+        fit->best[j] = step;
+      }
+    fit->ridges[j] = ridge_at(path, fit->best[j]);
   }
+  fq_pool_run(fit->pool, fit->lanes, keep_errors, fit);
   return fq_dot(path->rows * n_out, fit->left_out, fit->left_out);
 }
 
@@ -246,7 +289,8 @@ static void solve(joint_fit *fit, double ridge, size_t rank, double *on_phi, dou
 }
 
 fdnnuq_status fq_ridge_fit(const fq_affine *affine, size_t width, const double *phi, double *on_phi,
-                           double *on_affine, double *left_out) {
+                           double *on_affine, double *left_out, fq_pool *pool) {
+  size_t lanes = fq_min(fq_pool_threads(pool), MOST_LANES);
   size_t rows = affine->rows;
   size_t n_out = affine->n_out;
   FQ_SCRATCH(scratch);
@@ -264,10 +308,13 @@ fdnnuq_status fq_ridge_fit(const fq_affine *affine, size_t width, const double *
                    .c = fq_matrix(a, width, n_out),
                    .residual = fq_matrix(a, rows, n_out),
                    .freedom = fq_vector(a, rows),
-                   .errors = fq_matrix(a, rows, n_out),
-                   .sums = fq_vector(a, n_out),
+                   .pool = pool,
+                   .lanes = lanes,
+                   .errors = fq_matrix(a, lanes * rows, n_out),
+                   .lane_work = fq_matrix(a, lanes * width, n_out + 1),
+                   .sums = fq_matrix(a, RIDGES, n_out),
                    .work = fq_matrix(a, affine->rank + width, width + n_out + 1),
-                   .least = fq_vector(a, n_out),
+                   .best = FQ_NEW(a, size_t, n_out),
                    .ridges = fq_vector(a, n_out),
                    .left_out = fq_matrix(a, rows, n_out)};
   FQ_TRY(fq_arena_status(a));

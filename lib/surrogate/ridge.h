@@ -4,6 +4,7 @@
 #define FQ_SURROGATE_RIDGE_H
 
 #include "base/arena.h"
+#include "base/pool.h"
 
 /* An orthonormal basis U of the affine features. The constant comes first, with an infinite value
  * so that no ridge touches it, and the others are centred. */
@@ -33,8 +34,9 @@ void fq_affine_residual(const fq_affine *affine, double ridge, size_t rows, doub
                         double *work);
 
 /* Chooses lambda, and mu for each output, by leave-one-out error. `phi` is [rows][width]. Writes
- * A [width][n_out], (b, B) [1 + columns][n_out] and the left-out errors [rows][n_out]. */
+ * A [width][n_out], (b, B) [1 + columns][n_out] and the left-out errors [rows][n_out]. `pool` may
+ * be NULL, and does not change the bits. */
 fdnnuq_status fq_ridge_fit(const fq_affine *affine, size_t width, const double *phi, double *on_phi,
-                           double *on_affine, double *left_out);
+                           double *on_affine, double *left_out, fq_pool *pool);
 
 #endif

@@ -129,7 +129,7 @@ static fdnnuq_status fit_last(const fq_network_fit *fit, const fq_rows *rows, co
   fq_affine affine;
   FQ_TRY(fq_affine_create(&affine, rows->count, rows->count, rows->n_affine, rows->z, rows->roots,
                           n_out, rows->y, &scratch));
-  FQ_TRY(fq_ridge_fit(&affine, width, phi, on_phi, on_affine, errors));
+  FQ_TRY(fq_ridge_fit(&affine, width, phi, on_phi, on_affine, errors, fit->pool));
 
   for (size_t i = 0; i < n_out; i++) {
     double *row = fq_network_last(network) + i * network->layers.features;
