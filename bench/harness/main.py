@@ -43,6 +43,9 @@ def setup(*command: str | Path) -> None:
 def environment(case: Case, quick: bool) -> dict[str, str]:
     """Install the area's peers, and give the variables that its cases run with."""
     variables = dict.fromkeys(THREAD_COUNTS, "1") | {"PYTHONPATH": str(SOURCE / "bench/harness")}
+    # Compiling the peers afresh for every case would take a quarter of a quick run.
+    variables["PYTHONDONTWRITEBYTECODE"] = ""
+    variables["PYTHONPYCACHEPREFIX"] = str(SOURCE / "build/peers/bytecode")
     if quick:
         variables["FDNNUQ_BENCH_QUICK"] = "1"
     area = SOURCE / "bench" / case.area
