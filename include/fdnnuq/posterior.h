@@ -26,6 +26,9 @@ enum {
   FDNNUQ_VERDICT_SEARCH = 1 << 9,      /* there may be modes that the draws miss */
   FDNNUQ_VERDICT_UNFINISHED = 1 << 10, /* a snapshot of a run that was still going */
   FDNNUQ_VERDICT_STEP = 1 << 11,       /* steps that nothing corrects were far too large */
+  FDNNUQ_VERDICT_MISFIT = 1 << 12,     /* the data are impossible under the model */
+  FDNNUQ_VERDICT_CUT_OFF = 1 << 13,    /* failed solves cut off over a twentieth of the posterior */
+  FDNNUQ_VERDICT_ROUNDING = 1 << 14,   /* a template's field rounds an input too coarsely */
   FDNNUQ_VERDICT_FAULTS = (1 << 16) - 1,
   FDNNUQ_VERDICT_APPROXIMATE = 1 << 16,  /* the draws are not corrected by the true solver */
   FDNNUQ_VERDICT_FELL_BACK = 1 << 17,    /* the surrogate was given up for the true model */
