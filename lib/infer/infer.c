@@ -7,6 +7,7 @@
 
 void fq_run_close(fq_run *run) {
   fq_door_close(run->truth.door);
+  fq_output_close(run->output);
   fq_pool_free(run->pool);
   fdnnuq_release(run->emulator);
   fdnnuq_release(run->predictor);
@@ -28,11 +29,10 @@ fdnnuq_status fq_run_open(fq_run *run, const char *options) {
     FQ_TRY(fq_options_parse(NULL, &fq_door_options, &run->door_settings, &run->arena));
   run->progress = (fq_progress){.report = problem->progress, .user = problem->progress_user};
   run->truth.problem = problem;
-  run->snapshot_at = fq_seconds() + 1;
   fq_run_stat(run, "surrogate_error", 0);
+  FQ_TRY(fq_output_open(&run->output, run->settings.output, run->door_settings.journal));
   FQ_TRY(fq_door_open(&run->truth.door, problem->model, &run->door_settings,
                       fq_run_fingerprint(run), &run->progress));
-  FQ_TRY(fq_run_check_files(run));
   return fq_pool_create(&run->pool, fq_min(run->door_settings.workers, fq_processors()));
 }
 
@@ -67,9 +67,7 @@ fdnnuq_status fdnnuq_infer(fdnnuq_posterior **out, fdnnuq_problem *problem, cons
   (void)fq_progress_stage(&run->progress, "summarise"); /* it is too late to cancel */
   FQ_OWNED fdnnuq_posterior *posterior = NULL;
   FQ_TRY(fq_run_posterior(run, &posterior));
-  if (run->settings.output && fdnnuq_posterior_write(posterior, run->settings.output) != FDNNUQ_OK)
-    fq_posterior_flag(posterior, FDNNUQ_VERDICT_UNFINISHED,
-                      "The file was not brought up to date: %s.", fdnnuq_last_error());
+  fq_output_finish(run->output, posterior);
   fdnnuq_status status = fq_posterior_status(posterior);
   if (status >= 0)
     *out = fdnnuq_retain(posterior);

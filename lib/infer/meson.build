@@ -1,4 +1,4 @@
 core_sources += files('anneal.c', 'audit.c', 'descent.c', 'emulation.c', 'emulator.c', 'evidence.c',
   'exact.c', 'explore.c', 'full.c', 'infer.c', 'jacobian.c', 'laplace.c', 'linear.c', 'locate.c', 'lookahead.c',
-  'pause.c', 'radial.c', 'refine.c', 'report.c', 'sampler.c', 'scatter.c', 'search.c', 'settings.c',
+  'output.c', 'pause.c', 'radial.c', 'refine.c', 'report.c', 'sampler.c', 'scatter.c', 'search.c', 'settings.c',
   'stored.c', 'subchains.c', 'training.c', 'trust_step.c', 'truth.c')

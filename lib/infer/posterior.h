@@ -56,7 +56,4 @@ void fq_posterior_flag(fdnnuq_posterior *posterior, uint32_t flag, const char *f
 /* FDNNUQ_OK; FDNNUQ_UNRELIABLE with the verdict as the last error; or an error. */
 fdnnuq_status fq_posterior_status(const fdnnuq_posterior *posterior);
 
-/* Fails, as fdnnuq_posterior_write would, if nothing can be written at `path`. Leaves no file. */
-fdnnuq_status fq_posterior_check_path(const char *path);
-
 #endif

@@ -105,16 +105,11 @@ fdnnuq_status fq_run_posterior(fq_run *run, fdnnuq_posterior **out) {
   return FDNNUQ_OK;
 }
 
-/* A snapshot that cannot be written is skipped: the run's own result matters more. */
 fdnnuq_status fq_run_snapshot(fq_run *run) {
-  if (!run->settings.output || run->record.length == 0 || fq_seconds() < run->snapshot_at)
+  if (run->record.length == 0 || !fq_output_is_due(run->output))
     return FDNNUQ_OK;
-  double began = fq_seconds();
   FQ_OWNED fdnnuq_posterior *posterior = NULL;
   FQ_TRY(fq_run_posterior(run, &posterior));
-  fq_posterior_flag(posterior, FDNNUQ_VERDICT_UNFINISHED,
-                    "The run was still going when this was written.");
-  (void)fdnnuq_posterior_write(posterior, run->settings.output);
-  run->snapshot_at = fq_seconds() + fmax(1, 20 * (fq_seconds() - began));
+  fq_output_snapshot(run->output, posterior);
   return FDNNUQ_OK;
 }

@@ -3,6 +3,7 @@
 #define FQ_INFER_RUN_H
 
 #include "infer/emulator.h"
+#include "infer/output.h"
 #include "infer/posterior.h"
 #include "mcmc/warmup.h"
 
@@ -57,6 +58,7 @@ typedef struct fq_run {
   fq_progress progress;
   fq_pool *pool;
   fq_truth truth;
+  fq_output *output;
 
   fq_modes modes;
   fq_mixture reference;
@@ -85,7 +87,6 @@ typedef struct fq_run {
     uint32_t flag;
     char text[FQ_MESSAGE_BYTES / 4];
   } notes[16];
-  double snapshot_at;
 } fq_run;
 
 /* Chains on an emulator, tuned, with a trace of its posterior. Start from zero, with
@@ -107,8 +108,6 @@ void fq_run_close(fq_run *run);
 
 /* settings.c */
 fdnnuq_status fq_run_configure(fq_run *run, const char *options);
-/* Once the journal exists: fails if the output would replace it. */
-fdnnuq_status fq_run_check_files(const fq_run *run);
 /* Whether the whole run is to take only a few hundred solves. */
 bool fq_run_is_thrifty(const fq_run *run);
 uint64_t fq_run_fingerprint(const fq_run *run);

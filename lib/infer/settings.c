@@ -5,7 +5,6 @@
 #include "mcmc/kernels.h"
 #include "numerics/linalg.h"
 #include <math.h>
-#include <sys/stat.h>
 
 static const fq_option rows[] = {
     FQ_OPTION(fq_settings, method, FQ_CHOICE, "exact", "exact|surrogate|full",
@@ -51,7 +50,8 @@ static const fq_option rows[] = {
               "If the problem's model is a trained surrogate, add its held-out error to the noise "
               "and check that its runs cover the posterior. With false it is taken for the truth."),
     FQ_OPTION(fq_settings, output, FQ_TEXT, "", "",
-              "A posterior file to keep up to date during the run, and to write at its end."),
+              "A posterior file to keep up to date during the run, and to write at its end. It "
+              "replaces only an earlier posterior, and a finished one only with a finished one."),
 };
 FQ_OPTION_TABLE(fq_infer_options, "fdnnuq_infer", rows);
 
@@ -102,19 +102,7 @@ fdnnuq_status fq_run_configure(fq_run *run, const char *options) {
   if (run->given.step > 0 && !run->given.named)
     return FQ_FAIL(FDNNUQ_ERROR_OPTION,
                    "option step means something else to each kernel, so name one with kernel=");
-  FQ_TRY(check_kernel(run));
-  return settings->output ? fq_posterior_check_path(settings->output) : FDNNUQ_OK;
-}
-
-fdnnuq_status fq_run_check_files(const fq_run *run) {
-  struct stat output;
-  struct stat journal;
-  if (run->settings.output && run->door_settings.journal &&
-      stat(run->settings.output, &output) == 0 && stat(run->door_settings.journal, &journal) == 0 &&
-      output.st_dev == journal.st_dev && output.st_ino == journal.st_ino)
-    return FQ_FAIL(FDNNUQ_ERROR_OPTION, "output and journal are the same file, '%s'",
-                   run->settings.output);
-  return FDNNUQ_OK;
+  return check_kernel(run);
 }
 
 bool fq_run_is_thrifty(const fq_run *run) {

@@ -96,6 +96,25 @@ fdnnuq_status fq_disk_replace(const char *path, const void *contents, size_t byt
   return FDNNUQ_OK;
 }
 
+static const char *last_part(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+static bool exist_as_one(const char *one, const char *other) {
+  struct stat a;
+  struct stat b;
+  return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool fq_disk_is_same(const char *one, const char *other) {
+  char folders[2][PATH_MAX];
+  fq_format(folders[0], PATH_MAX, "%.*s.", (int)(last_part(one) - one), one);
+  fq_format(folders[1], PATH_MAX, "%.*s.", (int)(last_part(other) - other), other);
+  return exist_as_one(one, other) ||
+         (strcmp(last_part(one), last_part(other)) == 0 && exist_as_one(folders[0], folders[1]));
+}
+
 static fdnnuq_status read_open_file(int descriptor, const char *path, size_t most, fq_arena *arena,
                                     void **contents, size_t *bytes) {
   struct stat about;

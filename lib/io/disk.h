@@ -11,6 +11,9 @@ fdnnuq_status fq_disk_replace(const char *path, const void *contents, size_t byt
 /* Fails as fq_disk_replace would on this path, and leaves nothing behind. */
 fdnnuq_status fq_disk_check_writable(const char *path);
 
+/* Whether two paths lead to one file, or would once it was made. */
+bool fq_disk_is_same(const char *one, const char *other);
+
 /* Reads the first `most` bytes of a regular file, or all if it has fewer, into `arena`. */
 fdnnuq_status fq_disk_read(const char *path, size_t most, fq_arena *arena, void **contents,
                            size_t *bytes);

@@ -1,7 +1,6 @@
 /* The posterior's file, in ArviZ's layout. docs/results.md describes it. */
 #include "infer/posterior/contents.h"
 
-#include "io/disk.h"
 #include <string.h>
 
 const fq_file_format fq_posterior_format = {"posterior", 1};
@@ -207,8 +206,4 @@ static fdnnuq_status fill(fq_file *file, const void *context) {
 fdnnuq_status fdnnuq_posterior_write(const fdnnuq_posterior *p, const char *path) {
   FQ_REQUIRE_HANDLE(p, &fq_posterior_class);
   return fq_file_write(path, &fq_posterior_format, fill, p);
-}
-
-fdnnuq_status fq_posterior_check_path(const char *path) {
-  return fq_disk_check_writable(path);
 }

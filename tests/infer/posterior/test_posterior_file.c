@@ -193,7 +193,7 @@ static void bad_files_give_no_posterior(void **state) {
   assert_status(fdnnuq_posterior_read(&copy, SOURCE_ROOT "/meson.build"), FDNNUQ_ERROR_FORMAT,
                 "not an fdnnuq posterior");
   assert_status(fdnnuq_posterior_write(p, scratch_path("no/x.nc")), FDNNUQ_ERROR_IO, "No such");
-  assert_status(fq_posterior_check_path(scratch_path("no/x.nc")), FDNNUQ_ERROR_IO, "No such");
+  assert_status(fq_disk_check_writable(scratch_path("no/x.nc")), FDNNUQ_ERROR_IO, "No such");
 }
 
 TEST_MAIN(TEST(a_posterior_comes_back_the_same),
