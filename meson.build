@@ -33,8 +33,9 @@ project_env = {'FDNNUQ_SOURCE': meson.project_source_root(),
 add_test_setup('project', env: project_env, is_default: true)
 source_root_arg = '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())
 
+subdir('tests/zoo') # problems with known answers, for the tests and the benchmarks
+subdir('examples')
 if dependency('cmocka', required: get_option('tests')).found()
   subdir('tests')
 endif
-subdir('examples')
 subdir('bench')

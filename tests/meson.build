@@ -9,8 +9,9 @@ support_dep = declare_dependency(link_with: support, compile_args: source_root_a
 # Each folder adds entries such as {'name': 'x', 'sources': files('test_x.c')}. Optional keys:
 # 'internal' (reach below the public API), 'dependencies', 'depends', 'c_args' and 'suite'.
 # Suite 'slow' is left out under the sanitizers, and suite 'threads' runs under ThreadSanitizer.
-test_programs = []
-foreach folder : ['zoo', 'base', 'numerics/special', 'numerics/simd', 'numerics/optimise',
+test_programs = [{'name': 'zoo_references', 'sources': files('zoo/test_zoo.c'), 'suite': 'slow',
+                  'dependencies': zoo_dep, 'depends': loaded_modules}]
+foreach folder : ['base', 'numerics/special', 'numerics/simd', 'numerics/optimise',
                   'numerics/fft', 'numerics/caputo', 'io', 'model', 'model/pde', 'model/ode',
                   'model/external', 'bayes', 'workers', 'surrogate', 'mcmc', 'mcmc/diagnostics',
                   'mcmc/stochastic', 'infer', 'infer/posterior', 'analysis/dynamics',

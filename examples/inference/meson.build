@@ -1,4 +1,5 @@
 published = files('published.c')
+published_dep = declare_dependency(sources: published, include_directories: include_directories('.'))
 examples += [
   {'name': 'minimal', 'about': 'The program in the README', 'sources': files('minimal.c')},
   {'name': 'thermal_fin', 'about': 'A conductivity field of 100 coefficients, written as VTK',

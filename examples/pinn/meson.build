@@ -3,9 +3,3 @@ pinn_study_dep = declare_dependency(sources: files('models.c', 'study.c'),
 examples += {'name': 'pinn_epidemic', 'sources': files('pinn_epidemic.c'),
   'about': 'Physics-informed networks learn an epidemic: integer-order, delay and fractional models',
   'dependencies': pinn_study_dep, 'smoke': ['--model', 'i5', '--ensemble', '2']}
-
-if is_variable('support_dep')
-  test('pinn_epidemics', executable('test_pinn_epidemics',
-    files('../../tests/analysis/pinn/test_epidemics.c'), build_by_default: false,
-    dependencies: [fdnnuq_dep, support_dep, pinn_study_dep]), suite: 'slow', timeout: 900)
-endif

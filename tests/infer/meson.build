@@ -7,8 +7,6 @@ foreach name : ['kernels', 'situations', 'cheap_models', 'closed_forms']
                     'dependencies': toy_dep}
 endforeach
 
-published_dep = declare_dependency(sources: files('../../examples/inference/published.c'),
-  include_directories: include_directories('../../examples/inference'))
 test_programs += [
   {'name': 'infer_zoo', 'sources': files('test_zoo.c'), 'dependencies': toy_dep, 'suite': 'slow'},
   {'name': 'infer_published', 'sources': files('test_published.c'), 'dependencies': published_dep,

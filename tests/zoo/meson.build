@@ -10,6 +10,3 @@ zoo_dep = declare_dependency(link_with: zoo, include_directories: include_direct
 
 executable('zoo_long_run', 'long_run.c', dependencies: [zoo_dep, fdnnuq_dep],
   build_by_default: false)
-
-test_programs += {'name': 'zoo_references', 'sources': files('test_zoo.c'), 'suite': 'slow',
-                  'dependencies': zoo_dep, 'depends': loaded_modules}
