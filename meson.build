@@ -25,13 +25,25 @@ endif
 
 # Tests, examples and benchmarks all run in this environment. project_python is the Python that
 # the run scripts set up, with this build's package on its path.
-has_cpp = add_languages('cpp', required: false, native: false)
 project_python = find_program('.ci/python')
 project_env = {'FDNNUQ_SOURCE': meson.project_source_root(),
                'FDNNUQ_BUILD': meson.project_build_root(),
                'FDNNUQ_PYTHON': project_python.full_path()}
 add_test_setup('project', env: project_env, is_default: true)
 source_root_arg = '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())
+
+# They may run as root, and on fewer processors than ranks.
+mpirun = find_program('mpirun', required: false)
+mpirun_env = {'OMPI_ALLOW_RUN_AS_ROOT': '1', 'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+              'OMPI_MCA_rmaps_base_oversubscribe': '1', 'OMPI_MCA_btl': 'self,vader',
+              'OMPI_MCA_pml': 'ob1', 'OMPI_MCA_plm': 'isolated',
+              'OMPI_MCA_btl_vader_single_copy_mechanism': 'none',
+              'OMPI_MCA_mpi_yield_when_idle': '1', 'ASAN_OPTIONS': 'detect_leaks=0'}
+
+# An entry's key 'needs' names one of `has`. Without that part it is a test that skips, saying so.
+has += {'': true, 'C++': add_languages('cpp', required: false, native: false),
+        'mpirun': has['MPI'] and mpirun.found()}
+skip = find_program('.ci/skip')
 
 subdir('tests/zoo') # problems with known answers, for the tests and the benchmarks
 subdir('examples')

@@ -1,5 +1,5 @@
 # Each folder adds entries such as {'name': 'x', 'sources': files('x.c')} or
-# {'name': 'y', 'script': files('y.py')}. Optional keys: 'args', 'depends', and for C 'internal'
+# {'name': 'y', 'script': files('y.py')}. Optional keys: 'args', 'depends', 'needs', and for C 'internal'
 # (reach below the public API), 'dependencies' and 'c_args'. README.md says what a case does.
 bench_dep = declare_dependency(include_directories: include_directories('harness'),
   link_with: static_library('bench_harness', 'harness/harness.c', build_by_default: false,
@@ -12,6 +12,9 @@ foreach area : ['inference', 'peers', 'samplers', 'pde', 'bayes', 'surrogate', '
   bench_cases = []
   subdir(area)
   foreach entry : bench_cases
+    if not has[entry.get('needs', '')]
+      continue
+    endif
     needs = [libfdnnuq, entry.get('depends', [])]
     if 'sources' in entry
       program = executable('bench_' + entry['name'], entry['sources'],

@@ -1,9 +1,11 @@
 # Each folder adds entries such as
 #   examples += {'name': 'x', 'about': 'One line', 'sources': files('x.c'), 'smoke': ['draws=50']}
 # with 'script': files('x.py') or an executable 'x.sh' in place of 'sources' if need be.
-# Optional keys: 'dependencies', 'c_args', 'depends' (other targets that it runs or loads) and
-# 'smoke' (arguments for a run of a few seconds, which must exit with 0, in suite 'examples').
+# Optional keys: 'dependencies', 'c_args', 'depends' (other targets that it runs or loads), 'needs'
+# and 'smoke' (arguments for a run of a few seconds, which must exit with 0, in suite 'examples').
+# Entries of example_tests check the examples' own code, and may have a 'suite'.
 examples = []
+example_tests = []
 foreach folder : ['support', 'inference', 'legacy', 'executable', 'tutorial', 'dynamics', 'pinn',
                   'discovery', 'sgmcmc', 'plots']
   subdir(folder)
@@ -11,6 +13,11 @@ endforeach
 
 index = []
 foreach entry : examples
+  if not has[entry.get('needs', '')]
+    index += '\t'.join([entry['name'], '', 'Needs ' + entry['needs']])
+    test('example_' + entry['name'], skip, args: entry['needs'], suite: 'examples')
+    continue
+  endif
   needs = [libfdnnuq, entry.get('depends', [])]
   args = []
   if 'sources' in entry
@@ -36,3 +43,14 @@ foreach entry : examples
     workdir: meson.current_build_dir())
 endforeach
 configure_file(input: 'index.in', output: 'index.tsv', configuration: {'lines': '\n'.join(index)})
+
+foreach entry : example_tests
+  program = skip
+  if has[entry.get('needs', '')]
+    program = executable('test_' + entry['name'], entry['sources'], c_args: source_root_arg,
+      dependencies: [fdnnuq_dep, m_dep, expect_dep, entry.get('dependencies', [])],
+      build_by_default: false)
+  endif
+  test(entry['name'], program, args: entry.get('needs', []), depends: loaded_modules,
+    suite: entry.get('suite', []), timeout: 900, workdir: meson.current_build_dir())
+endforeach

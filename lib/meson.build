@@ -1,18 +1,10 @@
 private_include = include_directories('.')
 
-# OpenBLAS and LAPACKE are linked statically and hidden, and pinned to one thread, so that the
-# host's own copy and its thread count are never touched.
-blas_deps = [cc.find_library('lapacke', static: true), cc.find_library('openblas', static: true),
-             dependency('openblas').partial_dependency(compile_args: true),
-             cc.find_library('gfortran')]
-blas_link_args = ['-Wl,--wrap=openblas_num_threads_env', '-Wl,--wrap=blas_memory_alloc',
-                  '-Wl,--wrap=blas_memory_free']
-cc.has_header('Random123/philox.h', required: true)
+subdir('dependencies')
 
 # Each folder adds to these.
 core_sources = []
-core_args = ['-DFQ_VERSION="@0@"'.format(meson.project_version())]
-core_deps = blas_deps + [m_dep, dependency('threads'), dependency('dl')]
+core_args = ['-DFQ_VERSION="@0@"'.format(meson.project_version()), blas_args]
 core_objects = []
 
 foreach folder : ['base', 'numerics', 'numerics/special', 'numerics/simd', 'numerics/optimise',

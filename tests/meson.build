@@ -1,5 +1,4 @@
 cmocka_dep = dependency('cmocka')
-source_root_arg = '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())
 support = static_library('test_support', 'support/check.c', c_args: source_root_arg,
   include_directories: public_include, dependencies: cmocka_dep)
 support_dep = declare_dependency(link_with: support, compile_args: source_root_arg,
@@ -7,7 +6,7 @@ support_dep = declare_dependency(link_with: support, compile_args: source_root_a
   dependencies: [cmocka_dep, m_dep, dependency('threads')])
 
 # Each folder adds entries such as {'name': 'x', 'sources': files('test_x.c')}. Optional keys:
-# 'internal' (reach below the public API), 'dependencies', 'depends', 'c_args' and 'suite'.
+# 'internal' (reach below the public API), 'dependencies', 'depends', 'c_args', 'needs' and 'suite'.
 # Suite 'slow' is left out under the sanitizers, and suite 'threads' runs under ThreadSanitizer.
 test_programs = [{'name': 'zoo_references', 'sources': files('zoo/test_zoo.c'), 'suite': 'slow',
                   'dependencies': zoo_dep, 'depends': loaded_modules}]
@@ -20,6 +19,10 @@ foreach folder : ['base', 'numerics/special', 'numerics/simd', 'numerics/optimis
 endforeach
 
 foreach entry : test_programs
+  if not has[entry.get('needs', '')]
+    test(entry['name'], skip, args: entry['needs'], suite: entry.get('suite', []))
+    continue
+  endif
   library_dep = entry.get('internal', false) ? fdnnuq_internal_dep : fdnnuq_dep
   test(entry['name'],
     executable('test_' + entry['name'], entry['sources'], c_args: entry.get('c_args', []),

@@ -1,5 +1,3 @@
-if petsc_module.length() > 0
-  bench_cases += {'name': 'diffusion_reaction_solve', 'sources': files('diffusion_reaction.c'),
-                  'dependencies': petsc_deps}
-endif
+bench_cases += {'name': 'diffusion_reaction_solve', 'sources': files('diffusion_reaction.c'),
+                'dependencies': petsc_deps, 'needs': 'PETSc'}
 bench_cases += {'name': 'thermal_fin_solve', 'script': files('thermal_fin.py')}

@@ -8,12 +8,11 @@ examples += [
    'sources': files('paper_thermal_fin.c') + published, 'smoke': ['--short']},
   {'name': 'own_kernel', 'about': 'An MCMC kernel written against the public headers',
    'sources': files('own_kernel.c')},
+  {'name': 'diffusion_reaction', 'about': 'Two coefficients of a nonlinear PDE (the default)',
+   'sources': files('diffusion_reaction.c') + published, 'needs': 'PETSc'},
+  {'name': 'paper_diffusion_reaction', 'about': 'The paper\'s first experiment beside ours',
+   'sources': files('paper_diffusion_reaction.c') + published, 'needs': 'PETSc',
+   'smoke': ['--short']},
 ]
-if petsc_module.length() > 0
-  examples += [
-    {'name': 'diffusion_reaction', 'about': 'Two coefficients of a nonlinear PDE (the default)',
-     'sources': files('diffusion_reaction.c') + published},
-    {'name': 'paper_diffusion_reaction', 'about': 'The paper\'s first experiment beside ours',
-     'sources': files('paper_diffusion_reaction.c') + published, 'smoke': ['--short']},
-  ]
-endif
+example_tests += {'name': 'infer_published', 'sources': files('test_published.c') + published,
+                  'suite': 'slow'}

@@ -1,2 +1,3 @@
-examples += {'name': 'plots', 'script': files('plots.py'), 'smoke': ['--quick', 'figures'],
+examples += {'name': 'plots', 'script': files('plots.py'), 'needs': 'PETSc',
+             'smoke': ['--quick', 'figures'],
              'about': 'The paper\'s figures and the HTML report, in build/plots'}

@@ -1,10 +1,10 @@
 #include "base/arena.h"
 
+#include "base/platform.h"
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 1 << 21, HUGE_BLOCK = 2 * HUGE_PAGE };
+enum { ALIGNMENT = 64 };
 
 /* The header stands at the start of the allocation; the contents at the next aligned address. */
 struct fq_block {
@@ -17,12 +17,6 @@ static char *contents(struct fq_block *block) {
   return first + (-(uintptr_t)first & (ALIGNMENT - 1));
 }
 
-/* Page faults can be half the cost of filling a large block. This is only advice. */
-static void ask_for_huge_pages(char *start, size_t bytes) {
-  size_t skipped = -(uintptr_t)start & (HUGE_PAGE - 1);
-  madvise(start + skipped, (bytes - skipped) & ~(size_t)(HUGE_PAGE - 1), MADV_HUGEPAGE);
-}
-
 void *fq_arena_take(fq_arena *arena, size_t rows, size_t columns, size_t bytes) {
   struct fq_block *block = NULL;
   size_t total = 0;
@@ -33,8 +27,7 @@ void *fq_arena_take(fq_arena *arena, size_t rows, size_t columns, size_t bytes) 
     arena->failed = true;
     return NULL;
   }
-  if (total >= HUGE_BLOCK)
-    ask_for_huge_pages((char *)block, total);
+  fq_advise_huge_pages(block, total);
   *block = (struct fq_block){arena->blocks, total};
   arena->blocks = block;
   return contents(block);

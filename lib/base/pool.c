@@ -143,8 +143,3 @@ void fq_pool_run(fq_pool *pool, size_t count, fq_task_fn task, void *context) {
   pool->open = false;
   await(pool, &pool->inside, 0, true);
 }
-
-size_t fq_processors(void) {
-  cpu_set_t set;
-  return sched_getaffinity(0, sizeof set, &set) == 0 ? (size_t)CPU_COUNT(&set) : 1;
-}

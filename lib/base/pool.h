@@ -3,6 +3,7 @@
 #define FQ_BASE_POOL_H
 
 #include "base/error.h"
+#include "base/platform.h"
 
 typedef struct fq_pool fq_pool;
 
@@ -17,8 +18,5 @@ size_t fq_pool_threads(const fq_pool *pool);
 /* Runs task(context, i, thread) for each i below `count`, and returns when all are done. The
  * caller works too, as thread 0. Not from inside a task. */
 void fq_pool_run(fq_pool *pool, size_t count, fq_task_fn task, void *context);
-
-/* The processors that this thread may run on. */
-size_t fq_processors(void);
 
 #endif

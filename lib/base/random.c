@@ -1,7 +1,6 @@
 #include "base/random.h"
 
 #include "base/text.h"
-#include <Random123/philox.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -33,12 +32,30 @@ fdnnuq_random fq_random_stream(uint64_t seed, const char *purpose, uint64_t inde
   return random;
 }
 
+static uint64_t high_product(uint64_t a, uint64_t b) {
+  return (uint64_t)((__uint128_t)a * b >> 64);
+}
+
+void fq_philox(const uint64_t key[2], uint64_t block[4]) {
+  static const uint64_t multipliers[] = {0xD2E7470EE14C6C93, 0xCA5A826395121157};
+  static const uint64_t key_steps[] = {0x9E3779B97F4A7C15, 0xBB67AE8584CAA73B};
+  uint64_t a = block[0], b = block[1], c = block[2], d = block[3];
+#pragma GCC unroll 10
+  for (uint64_t round = 0; round < 10; round++) {
+    uint64_t from_c = high_product(multipliers[1], c) ^ b ^ (key[0] + round * key_steps[0]);
+    uint64_t from_a = high_product(multipliers[0], a) ^ d ^ (key[1] + round * key_steps[1]);
+    b = multipliers[1] * c;
+    d = multipliers[0] * a;
+    a = from_c;
+    c = from_a;
+  }
+  memcpy(block, (uint64_t[]){a, b, c, d}, 4 * sizeof *block);
+}
+
 void fq_random_seek(fdnnuq_random *random, uint64_t step) {
-  philox4x64_ctr_t counter = {{0, step, random->index, 0}};
-  philox4x64_key_t key = {{random->key[0], random->key[1]}};
-  philox4x64_ctr_t mixed = philox4x64(counter, key);
-  for (size_t i = 0; i < 4; i++)
-    random->state[i] = mixed.v[i];
+  uint64_t counter[] = {0, step, random->index, 0};
+  fq_philox(random->key, counter);
+  memcpy(random->state, counter, sizeof counter);
 }
 
 static double normal_tail(fdnnuq_random *random) {
@@ -108,9 +125,7 @@ double fq_random_gamma(fdnnuq_random *random, double shape) {
 }
 
 size_t fq_random_below(fdnnuq_random *random, size_t bound) {
-  uint64_t high;
-  mulhilo64(fq_random_bits(random), bound, &high);
-  return high;
+  return high_product(fq_random_bits(random), bound);
 }
 
 void fq_random_permutation(fdnnuq_random *random, size_t count, size_t *order) {

@@ -10,6 +10,9 @@ struct fdnnuq_random {
   uint64_t key[2], index, state[4];
 };
 
+/* Philox4x64-10 of Salmon, Moraes, Dror and Shaw (2011): turns a counter into random bits. */
+void fq_philox(const uint64_t key[2], uint64_t block[4]);
+
 /* Streams that differ in seed, purpose or index are independent. */
 fdnnuq_random fq_random_stream(uint64_t seed, const char *purpose, uint64_t index);
 

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 size_t fq_vformat(char *buffer, size_t bytes, const char *format, va_list arguments) {
   locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -26,6 +27,23 @@ double fq_parse_real(const char *text, char **end) {
   double value = strtod_l(text, end, plain);
   freelocale(plain);
   return value;
+}
+
+static const char *describe(char *(*function)(int), int number) {
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  locale_t host = uselocale(plain);
+  const char *text = function(number);
+  uselocale(host);
+  freelocale(plain);
+  return text;
+}
+
+const char *fq_error_text(int error) {
+  return describe(strerror, error);
+}
+
+const char *fq_signal_text(int signal) {
+  return describe(strsignal, signal);
 }
 
 void fq_append(fq_text *text, const char *format, ...) {

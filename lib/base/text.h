@@ -14,6 +14,10 @@ size_t fq_vformat(char *buffer, size_t bytes, const char *format, va_list argume
 /* strtod in the C locale. */
 double fq_parse_real(const char *text, char **end);
 
+/* strerror and strsignal in the C locale, on any thread. Lent until its next such call. */
+const char *fq_error_text(int error);
+const char *fq_signal_text(int signal);
+
 /* Text that grows in an arena, which records any failure. Start from {.arena = ...}. */
 typedef struct fq_text {
   fq_arena *arena;

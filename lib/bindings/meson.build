@@ -8,6 +8,8 @@ generator_files = files('generate/headers.py', 'generate/fortran_layer.py',
   'generate/python_layer.py')
 
 subdir('python/fdnnuq')
-if not get_option('wheel') and add_languages('fortran', required: get_option('fortran'), native: false)
+has += {'Fortran': not get_option('wheel') and
+                   add_languages('fortran', required: get_option('fortran'), native: false)}
+if has['Fortran']
   subdir('fortran')
 endif

@@ -15,9 +15,8 @@ static fdnnuq_status refuse(const char *verb, const char *path, const char *caus
   return FQ_FAIL(FDNNUQ_ERROR_IO, "cannot %s '%.1500s': %s", verb, path, cause);
 }
 
-/* Unlike strerror, this is the same in every locale and safe on any thread. */
 static fdnnuq_status refuse_by_errno(const char *verb, const char *path) {
-  return refuse(verb, path, strerrordesc_np(errno));
+  return refuse(verb, path, fq_error_text(errno));
 }
 
 static fdnnuq_status require_path(const char *path) {

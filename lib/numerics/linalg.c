@@ -1,29 +1,35 @@
 #include "numerics/linalg.h"
 
+#include "numerics/blas.h"
 #include <cblas.h>
 #include <lapacke.h>
 #include <stdlib.h>
 
-/* The link wraps OpenBLAS's reading of OPENBLAS_NUM_THREADS, so the private copy starts no threads
- * and leaves the host's copy alone. */
-int fq_blas_threads(void) __asm__("__wrap_openblas_num_threads_env");
-int fq_blas_threads(void) {
-  return 1;
-}
+/* OpenBLAS shares no shorter vector among threads. */
+enum { THREADED_VECTOR = 10000 };
 
 const char *fq_blas_name(void) {
   return openblas_get_corename();
 }
 
 double fq_long_dot(size_t n, const double *a, const double *b) {
+  if (n < THREADED_VECTOR)
+    return cblas_ddot((int)n, a, 1, b, 1);
+  FQ_SERIAL_BLAS();
   return cblas_ddot((int)n, a, 1, b, 1);
 }
 
 double fq_sum_of_sizes(size_t n, const double *x) {
+  FQ_SERIAL_BLAS();
   return cblas_dasum((int)n, x, 1);
 }
 
 void fq_long_axpy(size_t n, double alpha, const double *x, double *y) {
+  if (n < THREADED_VECTOR) {
+    cblas_daxpy((int)n, alpha, x, 1, y, 1);
+    return;
+  }
+  FQ_SERIAL_BLAS();
   cblas_daxpy((int)n, alpha, x, 1, y, 1);
 }
 
@@ -36,14 +42,20 @@ static int leading(size_t columns) {
   return (int)fq_max(columns, 1);
 }
 
+void fq_gemm_within(const char *ops, size_t m, size_t n, size_t k, double alpha, const double *a,
+                    size_t a_row, const double *b, double beta, double *c, size_t c_row) {
+  FQ_SERIAL_BLAS();
+  cblas_dgemm(CblasRowMajor, transpose(ops[0]), transpose(ops[1]), (int)m, (int)n, (int)k, alpha, a,
+              leading(a_row), b, leading(ops[1] == 'T' ? k : n), beta, c, leading(c_row));
+}
+
 void fq_gemm(const char *ops, size_t m, size_t n, size_t k, double alpha, const double *a,
              const double *b, double beta, double *c) {
-  cblas_dgemm(CblasRowMajor, transpose(ops[0]), transpose(ops[1]), (int)m, (int)n, (int)k, alpha, a,
-              leading(ops[0] == 'T' ? m : k), b, leading(ops[1] == 'T' ? k : n), beta, c,
-              leading(n));
+  fq_gemm_within(ops, m, n, k, alpha, a, ops[0] == 'T' ? m : k, b, beta, c, n);
 }
 
 void fq_add_gram(char op, size_t n, size_t k, const double *a, double *c, size_t c_row) {
+  FQ_SERIAL_BLAS();
   /* BLAS would spend longer packing a few long rows than multiplying them. */
   if (op == 'T' || n > 6)
     cblas_dsyrk(CblasRowMajor, CblasLower, transpose(op), (int)n, (int)k, 1, a,
@@ -55,6 +67,7 @@ void fq_add_gram(char op, size_t n, size_t k, const double *a, double *c, size_t
 }
 
 void fq_divide_by_factor(char op, size_t n, const double *factor, size_t count, double *b) {
+  FQ_SERIAL_BLAS();
   cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, transpose(op), CblasNonUnit, (int)count,
               (int)n, 1, factor, leading(n), b, leading(n));
 }
@@ -66,10 +79,11 @@ void fq_gemv(char op, size_t rows, size_t columns, double alpha, const double *a
     fq_fill(outputs, 0, y);
   else if (beta != 1)
     fq_scale(outputs, beta, y);
-  if (rows * columns >= 128)
+  if (rows * columns >= 128) {
+    FQ_SERIAL_BLAS();
     cblas_dgemv(CblasRowMajor, transpose(op), (int)rows, (int)columns, alpha, a, (int)columns, x, 1,
                 1, y, 1);
-  else if (op == 'T')
+  } else if (op == 'T')
     for (size_t i = 0; i < rows; i++)
       fq_axpy(columns, alpha * x[i], a + i * columns, y);
   else
@@ -86,6 +100,7 @@ static fdnnuq_status checked(int info, const char *what) {
 static const char not_finite[] = "a matrix has entries that are not finite";
 
 fdnnuq_status fq_cholesky(size_t n, double *a) {
+  FQ_SERIAL_BLAS();
   int info = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)n, a, leading(n));
   for (size_t i = 0; i < n; i++)
     info |= !(a[i * n + i] > 0);
@@ -93,15 +108,32 @@ fdnnuq_status fq_cholesky(size_t n, double *a) {
 }
 
 void fq_cholesky_solve(size_t n, const double *factor, size_t count, double *b) {
+  FQ_SERIAL_BLAS();
   LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'U', (int)n, (int)count, factor, leading(n), b, leading(n));
 }
 
 void fq_cholesky_inverse_diagonal(size_t n, double *factor, double *diagonal) {
+  FQ_SERIAL_BLAS();
   LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)n, factor, leading(n));
   fq_fill(n, 0, diagonal);
   for (size_t i = 0; i < n; i++)
     for (size_t j = 0; j <= i; j++)
       diagonal[j] += factor[i * n + j] * factor[i * n + j];
+}
+
+bool fq_lu_invert(size_t n, double *columns, int *pivots, double *rows) {
+  FQ_SERIAL_BLAS();
+  int size = (int)n;
+  if (LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, size, size, columns, size, pivots))
+    return false;
+  bool positive = true;
+  for (size_t i = 0; i < n; i++) {
+    positive ^= (columns[i * n + i] < 0) ^ ((size_t)pivots[i] != i + 1);
+    for (size_t j = 0; j < n; j++)
+      rows[i * n + j] = i == j;
+  }
+  LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'T', size, size, columns, size, pivots, rows, size);
+  return positive;
 }
 
 fdnnuq_status fq_eigen(size_t n, double *a, double *values) {
@@ -113,6 +145,7 @@ fdnnuq_status fq_eigen(size_t n, double *a, double *values) {
   int *integer_work = FQ_NEW(&scratch, int, integers);
   FQ_TRY(fq_arena_status(&scratch));
   fq_scale(n * n, -1, a);
+  FQ_SERIAL_BLAS();
   int info = LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, 'V', 'U', (int)n, a, leading(n), values, work,
                                  (int)reals, integer_work, (int)integers);
   fq_scale(n, -1, values);
@@ -132,6 +165,7 @@ fdnnuq_status fq_svd(size_t rows, size_t columns, double *a, double *u, double *
   double *work = fq_vector(&scratch, reals);
   int *integer_work = FQ_NEW(&scratch, int, 8 * k);
   FQ_TRY(fq_arena_status(&scratch));
+  FQ_SERIAL_BLAS();
   return checked(LAPACKE_dgesdd_work(LAPACK_COL_MAJOR, 'S', (int)columns, (int)rows, a,
                                      (int)columns, values, vt, (int)columns, u, (int)k, work,
                                      (int)reals, integer_work),

@@ -1,4 +1,4 @@
-/* Dense row-major linear algebra, on the library's private single-threaded OpenBLAS. */
+/* Dense row-major linear algebra, on one thread of OpenBLAS. Nothing else calls BLAS or LAPACK. */
 #ifndef FQ_NUMERICS_LINALG_H
 #define FQ_NUMERICS_LINALG_H
 
@@ -71,6 +71,10 @@ static inline void fq_transpose(size_t rows, size_t columns, const double *a, do
 void fq_gemm(const char *ops, size_t m, size_t n, size_t k, double alpha, const double *a,
              const double *b, double beta, double *c);
 
+/* The same, where A and C are parts of matrices whose rows are a_row and c_row apart. */
+void fq_gemm_within(const char *ops, size_t m, size_t n, size_t k, double alpha, const double *a,
+                    size_t a_row, const double *b, double beta, double *c, size_t c_row);
+
 /* Adds op(A) op(A)', which is n x n with the inner size k, to the lower triangle of C, whose rows
  * are c_row apart. */
 void fq_add_gram(char op, size_t n, size_t k, const double *a, double *c, size_t c_row);
@@ -90,6 +94,10 @@ void fq_divide_by_factor(char op, size_t n, const double *factor, size_t count, 
 
 /* The diagonal of (L L')^-1. This destroys the factor. */
 void fq_cholesky_inverse_diagonal(size_t n, double *factor, double *diagonal);
+
+/* Writes the inverse, by rows, of a matrix that is given by columns and is destroyed. Returns
+ * whether its determinant is positive. */
+bool fq_lu_invert(size_t n, double *columns, int *pivots, double *rows);
 
 /* Overwrites a symmetric matrix with its eigenvectors, one in each row. Values descend. */
 fdnnuq_status fq_eigen(size_t n, double *a, double *values);

@@ -1,1 +1,1 @@
-core_sources += files('blas_fork.c', 'linalg.c')
+core_sources += files(private_blas ? 'blas_private.c' : 'blas_shared.c', 'linalg.c')

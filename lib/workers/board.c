@@ -1,5 +1,6 @@
 #include "workers/board.h"
 
+#include "base/platform.h"
 #include "base/progress.h"
 #include <math.h>
 #include <sys/mman.h>
@@ -10,9 +11,8 @@ static size_t board_bytes(size_t workers) {
 }
 
 fdnnuq_status fq_board_create(fq_board **out, size_t workers) {
-  fq_board *board =
-      mmap(NULL, board_bytes(workers), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (board == MAP_FAILED)
+  fq_board *board = fq_map_pages(board_bytes(workers), true);
+  if (!board)
     return FQ_FAIL(FDNNUQ_ERROR_MEMORY, "out of memory for %zu workers", workers);
   sem_init(&board->bell, 1, 0);
   for (size_t i = 0; i < workers; i++)
@@ -30,13 +30,16 @@ void fq_board_post(fq_board *board, size_t worker) {
   sem_post(&board->posts[worker].bell);
 }
 
-/* The states are the truth, and a bell only ends a sleep. */
+/* The states are the truth, and a bell only ends a sleep. So a clock that is set back can delay a
+ * progress report, but no result. */
 size_t fq_board_collect(fq_board *board, size_t workers, double seconds) {
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
   double whole;
-  double part = modf(fq_seconds() + seconds, &whole);
-  struct timespec deadline = {(time_t)whole, (long)(1e9 * part)};
+  deadline.tv_nsec = (long)(1e9 * modf(1e-9 * (double)deadline.tv_nsec + seconds, &whole));
+  deadline.tv_sec += (time_t)whole;
   for (bool rung = true; rung;) {
-    rung = sem_clockwait(&board->bell, CLOCK_MONOTONIC, &deadline) == 0;
+    rung = sem_timedwait(&board->bell, &deadline) == 0;
     for (size_t i = 0; i < workers; i++)
       if (board->posts[i].state == FQ_DONE) {
         board->posts[i].state = FQ_IDLE;

@@ -1,5 +1,6 @@
 #include "workers/crew.h"
 
+#include "base/platform.h"
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,9 +17,8 @@ fdnnuq_status fq_crew_create(fq_crew *crew, fdnnuq_model *model, size_t workers,
   crew->desk_bytes = (bytes + page - 1) / page * page;
   crew->desks = FQ_NEW(&crew->arena, fq_desk, workers);
   FQ_TRY(fq_arena_status(&crew->arena));
-  char *memory = mmap(NULL, workers * crew->desk_bytes, PROT_READ | PROT_WRITE,
-                      (shared ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED)
+  char *memory = fq_map_pages(workers * crew->desk_bytes, shared);
+  if (!memory)
     return FQ_FAIL(FDNNUQ_ERROR_MEMORY, "out of memory for %zu workers", workers);
   crew->memory = memory;
   for (size_t i = 0; i < workers; i++) {

@@ -1,4 +1,3 @@
 core_sources += files('ahead.c', 'ask_tell.c', 'board.c', 'crew.c', 'dispatch.c', 'door.c',
   'fibre.c', 'journal.c', 'processes.c', 'record.c', 'runs.c', 'schedule.c', 'settle.c',
   'threads.c')
-core_deps += dependency('zlib')

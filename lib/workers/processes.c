@@ -2,16 +2,16 @@
  * the parent, never solves: it forks the workers, and replaces each one that dies with a fresh copy
  * of the state that the solver had when the run began. */
 #include "workers/board.h"
+
+#include "base/platform.h"
+#include "base/text.h"
 #include <errno.h>
 #include <fdnnuq/ask_tell.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,7 +38,7 @@ void fdnnuq_set_fork(fdnnuq_fork_fn function, void *user) {
 }
 
 static void die_with(pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  fq_die_with_parent();
   if (getppid() != parent)
     _exit(1);
 }
@@ -59,7 +59,7 @@ static void set_alarm(double seconds) {
 static _Noreturn void be_worker(const fq_crew *crew, size_t worker, pid_t parent) {
   processes *self = crew->state;
   die_with(parent);
-  on_exit(leave_at_once, NULL);
+  fq_at_exit(leave_at_once);
   /* A solver that writes out of bounds cannot then spoil another's result. */
   mprotect(crew->memory, crew->workers * crew->desk_bytes, PROT_NONE);
   mprotect(crew->desks[worker].job, crew->desk_bytes, PROT_READ | PROT_WRITE);
@@ -95,7 +95,7 @@ static void explain_death(const processes *self, int status) {
     fq_explain("the solve timed out after solve_timeout=%g seconds", self->timeout);
   else
     fq_explain("the worker process died of signal %d (%s)", WTERMSIG(status),
-               sigdescr_np(WTERMSIG(status)));
+               fq_signal_text(WTERMSIG(status)));
 }
 
 static void replace_worker(const fq_crew *crew, size_t worker, int status) {
@@ -124,7 +124,7 @@ static _Noreturn void be_parent(const fq_crew *crew, pid_t host) {
   processes *self = crew->state;
   die_with(host);
   drop_handlers();
-  __fpurge(stdout);                /* what the host had not yet written is the host's to write */
+  fq_drop_unwritten(stdout);       /* what the host had not yet written is the host's to write */
   crew->model->thread_safe = true; /* each copy is alone, and the host's thread holds the turn */
   for (size_t i = 0; i < crew->workers; i++)
     fork_worker(crew, i);
@@ -204,10 +204,9 @@ static fdnnuq_status fork_parent(fq_crew *crew) {
     be_parent(crew, host);
   pthread_sigmask(SIG_SETMASK, &self->host_mask, NULL);
   pthread_mutex_unlock(&crew->model->turn);
-  char reason[128];
   if (parent < 0)
     return FQ_FAIL(FDNNUQ_ERROR_MEMORY, "cannot fork the worker processes: %s",
-                   strerror_r(error, reason, sizeof reason));
+                   fq_error_text(error));
   self->parent = parent;
   return FDNNUQ_OK;
 }

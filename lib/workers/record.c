@@ -1,12 +1,12 @@
 #include "workers/record.h"
 
+#include "base/platform.h"
 #include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -35,9 +35,8 @@ static uint32_t checksum(const void *bytes, size_t count) {
 }
 
 static fdnnuq_status system_error(const fq_record_file *file, const char *action) {
-  char reason[128];
   return FQ_FAIL(FDNNUQ_ERROR_IO, "cannot %s the journal '%s': %s", action, file->path,
-                 strerror_r(errno, reason, sizeof reason));
+                 fq_error_text(errno));
 }
 
 static fdnnuq_status measure(fq_record_file *file) {
@@ -105,8 +104,8 @@ fdnnuq_status fq_records_open(fq_record_file *file, const char *path, size_t n_i
   file->path = fq_clone_text(&file->arena, path ? path : "in memory");
   FQ_TRY(fq_arena_status(&file->arena));
   int access = n_in ? O_RDWR | O_CREAT : O_RDONLY;
-  file->descriptor = path ? open(path, access | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666)
-                          : memfd_create("fdnnuq-journal", MFD_CLOEXEC);
+  file->descriptor =
+      path ? open(path, access | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666) : fq_memory_file();
   return file->descriptor < 0 ? system_error(file, "open") : measure(file);
 }
 
@@ -118,18 +117,9 @@ void fq_records_close(fq_record_file *file) {
   fq_arena_free(&file->arena);
 }
 
-/* Byte 0 stands for a live run, and byte 1 for the right to append. Locks of the open file, unlike
- * those of the process, also keep two threads apart. */
-static int set_lock(const fq_record_file *file, int command, short type, off_t start, off_t bytes) {
-  struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = bytes};
-  return (int)TEMP_FAILURE_RETRY(fcntl(file->descriptor, command, &lock));
-}
-
 /* A forked process shares its parent's locks, until it opens the file for itself. */
 static fdnnuq_status reopen(fq_record_file *file) {
-  char link[64];
-  fq_format(link, sizeof link, "/proc/self/fd/%d", file->descriptor);
-  int own = open(link, O_RDWR | O_CLOEXEC);
+  int own = fq_reopen(file->descriptor);
   if (own < 0)
     return system_error(file, "reopen");
   close(file->descriptor);
@@ -138,19 +128,20 @@ static fdnnuq_status reopen(fq_record_file *file) {
   return FDNNUQ_OK;
 }
 
+/* Byte 0 stands for a live run, and byte 1 for the right to append. */
 fdnnuq_status fq_records_lock(fq_record_file *file, bool for_run) {
   if (file->process != getpid())
     FQ_TRY(reopen(file));
-  if (for_run && set_lock(file, F_OFD_SETLK, F_WRLCK, 0, 1) != 0)
+  if (for_run && fq_lock_bytes(file->descriptor, 0, 1, false) != 0)
     return errno == EAGAIN || errno == EACCES
                ? FQ_FAIL(FDNNUQ_ERROR_IO, "the journal '%s' is in use by a live run", file->path)
                : system_error(file, "lock");
-  return set_lock(file, F_OFD_SETLKW, F_WRLCK, 1, 1) == 0 ? FDNNUQ_OK : system_error(file, "lock");
+  return fq_lock_bytes(file->descriptor, 1, 1, true) == 0 ? FDNNUQ_OK : system_error(file, "lock");
 }
 
 void fq_records_unlock(fq_record_file *file) {
   if (file->process == getpid())
-    set_lock(file, F_OFD_SETLK, F_UNLCK, 0, 2);
+    fq_unlock_bytes(file->descriptor, 0, 2);
 }
 
 fdnnuq_status fq_records_sync(fq_record_file *file) {

@@ -1,7 +1,8 @@
 /* A crew of threads, each started when it is first needed. They keep the caller's signal mask,
  * which the programs that a callback starts inherit. */
 #include "workers/board.h"
-#include <string.h>
+
+#include "base/text.h"
 #include <sys/resource.h>
 
 typedef struct {
@@ -44,10 +45,9 @@ static fdnnuq_status start(fq_crew *crew, size_t worker) {
     pthread_attr_setstacksize(&attributes, stack_bytes());
     int error = pthread_create(&who->thread, &attributes, serve, who);
     pthread_attr_destroy(&attributes);
-    char reason[128];
     if (error)
       return FQ_FAIL(FDNNUQ_ERROR_MEMORY, "cannot start a thread for worker %zu: %s", worker,
-                     strerror_r(error, reason, sizeof reason));
+                     fq_error_text(error));
     who->started = true;
   }
   fq_board_post(self->board, worker);

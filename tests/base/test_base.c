@@ -130,6 +130,20 @@ static void a_step_does_not_depend_on_what_came_before(void **state) {
 }
 
 /* The first outputs that the authors' reference code gives from the state (1, 2, 3, 4). */
+/* The known answers that its authors publish. */
+static void blocks_are_those_of_philox(void **state) {
+  uint64_t zeros[4] = {0};
+  uint64_t digits[] = {0x243f6a8885a308d3, 0x13198a2e03707344, 0xa4093822299f31d0,
+                       0x082efa98ec4e6c89};
+  const uint64_t expected[2][4] = {
+      {0x16554d9eca36314c, 0xdb20fe9d672d0fdc, 0xd7e772cee186176b, 0x7e68b68aec7ba23b},
+      {0xa528f45403e61d95, 0x38c72dbd566e9788, 0xa5a1610e72fd18b5, 0x57bd43b5e52b7fe6}};
+  fq_philox((uint64_t[]){0, 0}, zeros);
+  fq_philox((uint64_t[]){0x452821e638d01377, 0xbe5466cf34e90c6c}, digits);
+  assert_memory_equal(zeros, expected[0], sizeof zeros);
+  assert_memory_equal(digits, expected[1], sizeof digits);
+}
+
 static void bits_are_those_of_xoshiro(void **state) {
   fdnnuq_random random = {.state = {1, 2, 3, 4}};
   static const uint64_t known[] = {41943041, 58720359, 3588806011781223, 3591011842654386};
@@ -182,6 +196,7 @@ static void a_pool_runs_each_task_once(void **state) {
 
 TEST_MAIN(TEST(options_are_read), TEST(bad_options_are_named), TEST(any_text_survives_quoting),
           TEST(every_listed_option_is_described), TEST(variates_have_their_distributions),
-          TEST(a_step_does_not_depend_on_what_came_before), TEST(bits_are_those_of_xoshiro),
-          TEST(normals_are_the_same_singly_or_together), TEST(a_latin_hypercube_fills_every_slice),
+          TEST(a_step_does_not_depend_on_what_came_before), TEST(blocks_are_those_of_philox),
+          TEST(bits_are_those_of_xoshiro), TEST(normals_are_the_same_singly_or_together),
+          TEST(a_latin_hypercube_fills_every_slice),
           TEST(an_arena_keeps_contents_and_refuses_overflow), TEST(a_pool_runs_each_task_once))

@@ -7,8 +7,5 @@ foreach name : ['kernels', 'situations', 'cheap_models', 'closed_forms']
                     'dependencies': toy_dep}
 endforeach
 
-test_programs += [
-  {'name': 'infer_zoo', 'sources': files('test_zoo.c'), 'dependencies': toy_dep, 'suite': 'slow'},
-  {'name': 'infer_published', 'sources': files('test_published.c'), 'dependencies': published_dep,
-   'depends': loaded_modules, 'suite': 'slow'},
-]
+test_programs += {'name': 'infer_zoo', 'sources': files('test_zoo.c'), 'dependencies': toy_dep,
+                  'suite': 'slow'}

@@ -25,6 +25,17 @@ void check_near(double value, double expected, double tolerance, const char *wha
   _fail(file, line);
 }
 
+void need_petsc(void) {
+  if (fdnnuq_petsc_start() == FDNNUQ_ERROR_UNAVAILABLE)
+    skip_because("it needs PETSc");
+}
+
+void need_umbridge(void) {
+  fdnnuq_model *model;
+  if (fdnnuq_umbridge_model_create(&model, NULL, NULL, NULL) == FDNNUQ_ERROR_UNAVAILABLE)
+    skip_because("it needs UM-Bridge");
+}
+
 static const char *join(const char *folder, const char *name) {
   snprintf(path_buffer, sizeof path_buffer, "%s/%s", folder, name);
   return path_buffer;
@@ -36,10 +47,8 @@ const char *data_path(const char *name) {
 
 const char *outside_path(const char *name) {
   const char *path = join(SOURCE_ROOT "/../shared/outside", name);
-  if (access(path, R_OK) != 0) {
-    print_message("skipped: %s is absent\n", path);
-    skip();
-  }
+  if (access(path, R_OK) != 0)
+    skip_because("it needs outside data");
   return path;
 }
 

@@ -29,6 +29,13 @@ void check_status(fdnnuq_status got, fdnnuq_status expected, const char *text, c
 void check_near(double value, double expected, double tolerance, const char *what, const char *file,
                 int line);
 
+/* Skips the test, with the reason that tests/run lists. */
+#define skip_because(reason) (print_message("skipped: %s\n", reason), skip())
+
+/* Each skips the test in a build without that part. */
+void need_petsc(void);
+void need_umbridge(void);
+
 /* The path of a file under tests/data. Good until the next call of any path function. */
 const char *data_path(const char *name);
 

@@ -50,8 +50,7 @@ static score train(fdnnuq_model *model, fdnnuq_prior *prior, const double *truth
 static void diffusion_reaction(void **state) {
   fdnnuq_model *model = NULL;
   fdnnuq_prior *prior = NULL;
-  if (fdnnuq_petsc_start() == FDNNUQ_ERROR_UNAVAILABLE)
-    skip();
+  need_petsc();
   assert_ok(fdnnuq_diffusion_reaction_create(&model, NULL));
   assert_ok(fdnnuq_prior_create(&prior));
   assert_ok(fdnnuq_prior_add(prior, "xi", "uniform", 0.01, 10, "size=2"));

@@ -7,11 +7,13 @@ foreach name : ['door', 'processes', 'journal']
 endforeach
 foreach name : ['same_draws', 'ask_tell', 'resume', 'guest']
   test_programs += {'name': 'workers_' + name, 'sources': files('test_' + name + '.c') + toy_sources,
-    'dependencies': dependency('dl'), 'suite': name in threaded ? 'threads' : []}
+    'dependencies': dl_dep, 'suite': name in threaded ? 'threads' : []}
 endforeach
 
-if mpi_dep.found() and mpirun.found()
+if has['mpirun']
   test('workers_mpi', mpirun, env: mpirun_env, timeout: 900,
     args: ['-n', '3', executable('test_workers_mpi', 'test_mpi.c', toy_sources,
       dependencies: [fdnnuq_mpi_dep, support_dep], build_by_default: false)])
+else
+  test('workers_mpi', skip, args: 'mpirun')
 endif

@@ -1,6 +1,5 @@
 /* Hudson's Bay hare and lynx pelts, with the data and the reference draws of posteriordb. */
 #include "parts.h"
-#include <jansson.h>
 
 enum { YEARS = 20, OUTPUTS = 2 * (YEARS + 1), INPUTS = 6, STEPS_A_YEAR = 6 };
 
@@ -45,17 +44,22 @@ static int32_t log_likelihood(void *user, const double *x, const double *y, doub
   return 0;
 }
 
-static fdnnuq_status read_data(double *data) {
-  json_t *file = json_load_file(FOLDER "data.json", 0, NULL);
+/* The first `count` numbers that follow a key in one of the two JSON files, passing over keys. */
+static fdnnuq_status read_after(const char *path, const char *key, size_t count, double *values) {
+  FILE *file = fopen(path, "r");
   if (!file)
     return FDNNUQ_ERROR_UNAVAILABLE;
-  for (size_t i = 0; i < OUTPUTS; i++) {
-    json_t *pair = i < 2 ? json_object_get(file, "y_init")
-                         : json_array_get(json_object_get(file, "y"), i / 2 - 1);
-    data[i] = json_number_value(json_array_get(pair, i % 2));
+  size_t found = 0;
+  char word[64];
+  for (bool reached = false; found < count && fscanf(file, "%63s", word) == 1;) {
+    char *number = word + strspn(word, "[");
+    char *end;
+    values[found] = strtod(number, &end);
+    found += reached && end != number;
+    reached |= strcmp(word, key) == 0;
   }
-  json_decref(file);
-  return FDNNUQ_OK;
+  fclose(file);
+  return found == count ? FDNNUQ_OK : FDNNUQ_ERROR_FORMAT;
 }
 
 static fdnnuq_status built_in_likelihood(const double *data, fdnnuq_likelihood **out) {
@@ -82,7 +86,7 @@ static fdnnuq_status callback_likelihood(const double *data, fdnnuq_likelihood *
 
 static fdnnuq_status build(const zoo_entry *entry, bool adjoint, fdnnuq_problem **out) {
   double data[OUTPUTS];
-  ZOO_TRY(read_data(data));
+  ZOO_TRY(read_after(FOLDER "data.json", "\"y_init\":", OUTPUTS, data));
   ZOO_OWNED fdnnuq_model *model = NULL;
   ZOO_OWNED fdnnuq_prior *prior = NULL;
   ZOO_OWNED fdnnuq_likelihood *likelihood = NULL;
@@ -99,32 +103,28 @@ static fdnnuq_status build(const zoo_entry *entry, bool adjoint, fdnnuq_problem 
   return fdnnuq_problem_create(out, model, prior, likelihood);
 }
 
-static double field(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
-}
-
 /* The file gives only the mean's error. The others follow from its ESS, with a kurtosis of 4 and
  * the density of a normal that has the same distance from the median to the quantile. */
 static fdnnuq_status answer(const zoo_entry *entry, zoo_reference *reference) {
   static const char *const names[] = {"theta[1]",  "theta[2]",  "theta[3]", "theta[4]",
                                       "z_init[1]", "z_init[2]", "sigma[1]", "sigma[2]"};
-  json_t *file = json_load_file(FOLDER "reference.json", 0, NULL);
-  if (!file)
-    return FDNNUQ_ERROR_UNAVAILABLE;
+  enum { MEAN, SD, Q05, Q50, Q95, MCSE, ESS, FIELDS };
   double density = exp(-ZOO_Z95 * ZOO_Z95 / 2) / sqrt(2 * M_PI) * ZOO_Z95;
   for (size_t i = 0; i < ZOO_COUNT(names); i++) {
-    const json_t *known = json_object_get(json_object_get(file, "parameters"), names[i]);
-    double ess = field(known, "ess_bulk");
+    char key[32];
+    double known[FIELDS];
+    snprintf(key, sizeof key, "\"%s\":", names[i]);
+    ZOO_TRY(read_after(FOLDER "reference.json", key, FIELDS, known));
     zoo_figure *out = reference->measures[i];
-    out[ZOO_MEAN] = (zoo_figure){field(known, "mean"), field(known, "mcse_mean")};
-    out[ZOO_SD] = (zoo_figure){field(known, "sd"), field(known, "sd") * sqrt(0.75 / ess)};
+    out[ZOO_MEAN] = (zoo_figure){known[MEAN], known[MCSE]};
+    out[ZOO_SD] = (zoo_figure){known[SD], known[SD] * sqrt(0.75 / known[ESS])};
     for (int upper = 0; upper < 2; upper++) {
-      double quantile = field(known, upper ? "q95" : "q05");
-      double distance = fabs(quantile - field(known, "q50"));
-      out[ZOO_Q05 + upper] = (zoo_figure){quantile, sqrt(0.05 * 0.95 / ess) * distance / density};
+      double quantile = known[upper ? Q95 : Q05];
+      double distance = fabs(quantile - known[Q50]);
+      out[ZOO_Q05 + upper] =
+          (zoo_figure){quantile, sqrt(0.05 * 0.95 / known[ESS]) * distance / density};
     }
   }
-  json_decref(file);
   return FDNNUQ_OK;
 }
 

@@ -1,6 +1,6 @@
 # zoo_dep does not link the library, so that it goes with fdnnuq_dep or fdnnuq_internal_dep. A
 # program that uses diffusion-reaction also depends on loaded_modules.
-zoo_deps = [dependency('jansson'), dependency('threads'), m_dep]
+zoo_deps = [dependency('threads'), m_dep]
 zoo = static_library('zoo', 'aristoff_bangerth.c', 'check.c', 'diffusion.c', 'flow.c',
   'groundwater.c', 'linear.c', 'lotka_volterra.c', 'quadrature.c', 'rotated.c', 'small.c', 'zoo.c',
   c_args: source_root_arg, include_directories: public_include, dependencies: zoo_deps,

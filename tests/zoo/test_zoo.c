@@ -218,10 +218,12 @@ static void the_groundwater_reference_belongs_to_its_problem(void **state) {
 }
 
 static void adjoints_match_differences_and_come_only_on_request(void **state) {
+  bool lacking = false;
   for (size_t k = 0; k < zoo_count(); k++)
     for (int wanted = 0; wanted < 2; wanted++) {
       ZOO_OWNED fdnnuq_problem *problem = NULL;
       fdnnuq_status status = zoo_build(zoo_at(k), wanted, &problem);
+      lacking |= status == FDNNUQ_ERROR_UNAVAILABLE;
       if (status == FDNNUQ_ERROR_UNAVAILABLE)
         continue;
       assert_ok(status);
@@ -237,6 +239,8 @@ static void adjoints_match_differences_and_come_only_on_request(void **state) {
       if (fdnnuq_model_has_adjoint(model))
         assert_ok(fdnnuq_model_check_adjoint(model, x, NULL, NULL, NULL));
     }
+  if (lacking)
+    skip_because("some of its problems need outside data or PETSc");
 }
 
 static void aristoff_bangerth_matches_its_published_vectors(void **state) {
@@ -290,8 +294,7 @@ static void lotka_volterra_matches_posteriordb_in_both_forms(void **state) {
 static void diffusion_reaction_matches_the_stored_quadrature(void **state) {
   static const double stored[2][ZOO_MEASURES] = {{0.68969, 0.16026, 0.45923, 0.97397},
                                                  {0.14062, 0.02111, 0.10546, 0.17482}};
-  if (fdnnuq_petsc_start() != FDNNUQ_OK)
-    skip();
+  need_petsc();
   zoo_reference reference;
   assert_ok(zoo_answer(&zoo_diffusion, &reference));
   for (size_t i = 0; i < 2; i++)

@@ -3,7 +3,6 @@
 #include "numerics/caputo/caputo.h"
 #include "numerics/linalg.h"
 #include "numerics/simd/simd.h"
-#include <cblas.h>
 #include <math.h>
 
 /* Enough for j^-k to twelve digits, up to j = 10^4. */
@@ -125,10 +124,8 @@ void fq_memory_apply(const fq_memory *memory, const fq_recollection *job) {
     spell_row(memory, n, basis, memory->row, row);
     job->derivative[n] = fq_dot(n + 1, row, job->u);
     fq_fill(fq_min(BLOCK, count - n - 1), 0, row + n + 1);
-    int columns = (int)job->columns;
-    if (columns && (place == BLOCK - 1 || n == count - 1))
-      cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)place + 1, columns, (int)n + 1, 1,
-                  memory->block, (int)stride, job->by, columns, 0,
-                  job->derivative_by + (n - place) * job->columns, columns);
+    if (job->columns && (place == BLOCK - 1 || n == count - 1))
+      fq_gemm_within("NN", place + 1, job->columns, n + 1, 1, memory->block, stride, job->by, 0,
+                     job->derivative_by + (n - place) * job->columns, job->columns);
   }
 }

@@ -1,7 +1,6 @@
 #include "analysis/pinn/squares.h"
 
 #include "numerics/linalg.h"
-#include <cblas.h>
 
 static size_t extent(const size_t *starts, size_t i) {
   return starts[i + 1] - starts[i];
@@ -49,14 +48,13 @@ void fq_squares_gram(const fq_squares *squares, double *gram) {
     for (size_t a = 0; a < squares->n_groups; a++) {
       if (!parts[a].used)
         continue;
-      int tall = (int)extent(squares->columns, a);
+      size_t tall = extent(squares->columns, a);
       double *strip = gram + squares->columns[a] * n;
-      fq_add_gram('T', (size_t)tall, (size_t)rows, parts[a].matrix, strip + squares->columns[a], n);
+      fq_add_gram('T', tall, (size_t)rows, parts[a].matrix, strip + squares->columns[a], n);
       for (size_t b = 0; b < a; b++) {
-        int wide = (int)extent(squares->columns, b);
         if (parts[b].used)
-          cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, tall, wide, rows, 1, parts[a].matrix,
-                      tall, parts[b].matrix, wide, 1, strip + squares->columns[b], (int)n);
+          fq_gemm_within("TN", tall, extent(squares->columns, b), (size_t)rows, 1, parts[a].matrix,
+                         tall, parts[b].matrix, 1, strip + squares->columns[b], n);
       }
     }
   }

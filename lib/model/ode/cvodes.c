@@ -21,6 +21,10 @@ typedef struct fq_cvodes {
   SUNNonlinearSolver iteration;
 } fq_cvodes;
 
+fdnnuq_status fq_cvodes_required(void) {
+  return FDNNUQ_OK;
+}
+
 void fq_cvodes_destroy(fq_cvodes *cvodes) {
   if (!cvodes)
     return;
@@ -75,8 +79,28 @@ static int band_jacobian(double t, N_Vector state, N_Vector rate, SUNMatrix jaco
   return 0;
 }
 
+/* SUNDIALS prints its errors: from version 7 through the context, and before through a handler. */
+#if SUNDIALS_VERSION_MAJOR >= 7
+static bool silence_warnings(SUNContext context) {
+  SUNLogger logger;
+  return !SUNContext_GetLogger(context, &logger) &&
+         !SUNLogger_SetWarningFilename(logger, "/dev/null");
+}
+
+static bool create_quietly(fq_cvodes *c, int method) {
+  return !SUNContext_Create(SUN_COMM_NULL, &c->context) &&
+         !SUNContext_ClearErrHandlers(c->context) && silence_warnings(c->context) &&
+         (c->memory = CVodeCreate(method, c->context));
+}
+#else
 static void stay_silent(int code, const char *module, const char *function, char *text,
                         void *user) {}
+
+static bool create_quietly(fq_cvodes *c, int method) {
+  return !SUNContext_Create(NULL, &c->context) && (c->memory = CVodeCreate(method, c->context)) &&
+         !CVodeSetErrHandlerFn(c->memory, stay_silent, NULL);
+}
+#endif
 
 static bool attach_solver(const fq_stepper *self, fq_cvodes *c) {
   if (self->settings->method == FQ_ODE_ADAMS)
@@ -100,10 +124,8 @@ static fdnnuq_status create(fq_stepper *self) {
     return FQ_FAIL(FDNNUQ_ERROR_OPTION,
                    "a stiff system of over %d states needs bandwidth=", MOST_DENSE_STATES);
   fq_cvodes *c = calloc(1, sizeof *c);
-  if (c && !SUNContext_Create(NULL, &c->context) &&
+  if (c && create_quietly(c, adams ? CV_ADAMS : CV_BDF) &&
       (c->vector = N_VNew_Serial(self->n, c->context)) &&
-      (c->memory = CVodeCreate(adams ? CV_ADAMS : CV_BDF, c->context)) &&
-      !CVodeSetErrHandlerFn(c->memory, stay_silent, NULL) &&
       !CVodeInit(c->memory, call_rate, 0, c->vector) && !CVodeSetUserData(c->memory, self) &&
       !CVodeWFtolerances(c->memory, weigh_errors) && !CVodeSetMaxErrTestFails(c->memory, 30) &&
       !CVodeSetMaxConvFails(c->memory, 30) &&

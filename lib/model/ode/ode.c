@@ -162,6 +162,8 @@ fdnnuq_status fdnnuq_ode_model_create(fdnnuq_model **out, fdnnuq_system *system,
              "the system has fractional orders: use fdnnuq_fractional_model_create");
   fq_option_group groups[] = {{&fq_ode_options, &self->settings}, {&fq_system_options, self}};
   FQ_TRY(fq_options_parse_groups(options, 2, groups, &self->line.model.handle.arena));
+  if (self->settings.method >= FQ_ODE_BDF)
+    FQ_TRY(fq_cvodes_required());
   self->line.model.has_adjoint = self->settings.adjoint;
   *out = fdnnuq_retain(self);
   return FDNNUQ_OK;

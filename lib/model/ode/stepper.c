@@ -80,7 +80,8 @@ fdnnuq_status fq_stepper_stuck(const fq_stepper *self) {
 }
 
 fdnnuq_status fq_stepper_give_up(fq_stepper *self, double stop) {
-  if (self->settings->method != FQ_ODE_AUTO || self->code || has_blown_up(self))
+  if (self->settings->method != FQ_ODE_AUTO || self->code || has_blown_up(self) ||
+      fq_cvodes_required() != FDNNUQ_OK)
     return fq_stepper_stuck(self);
   self->method = fq_cvodes_step;
   self->restarted = true;

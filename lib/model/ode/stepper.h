@@ -82,6 +82,9 @@ struct fq_gear *fq_gear_create(fq_arena *arena, size_t n);
 fdnnuq_status fq_cvodes_step(fq_stepper *self, double stop);
 void fq_cvodes_destroy(struct fq_cvodes *cvodes);
 
+/* Fails, saying what to install, in a build without SUNDIALS. */
+fdnnuq_status fq_cvodes_required(void);
+
 /* Evaluates the rate at the present state into stages[0], and fails unless it is finite. */
 fdnnuq_status fq_stepper_first_rate(fq_stepper *self);
 

@@ -1,12 +1,10 @@
 #include "model/pde/loader.h"
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "model/pde/host_state.h"
 #include <dlfcn.h>
 #include <fdnnuq/pde.h>
-#include <libgen.h>
-#include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,21 +30,6 @@ static void guard_forks(void) {
   pthread_atfork(lock, unlock, unlock);
 }
 
-/* The folder of the file that holds this code. The loader's record of the origin stays right
- * after a change of directory, which a relative file name would not. */
-static const char *own_folder(char resolved[PATH_MAX]) {
-  Dl_info info;
-  struct link_map *map = NULL;
-  char origin[PATH_MAX], path[PATH_MAX];
-  if (fq_petsc_folder)
-    return fq_petsc_folder;
-  if (!dladdr1(&loading, &info, (void **)&map, RTLD_DL_LINKMAP) || !strchr(map->l_name, '/') ||
-      dlinfo(map, RTLD_DI_ORIGIN, origin))
-    return NULL;
-  fq_format(path, sizeof path, "%s%s", origin, strrchr(map->l_name, '/'));
-  return realpath(path, resolved) ? dirname(resolved) : NULL;
-}
-
 static fdnnuq_status locate(char path[PATH_MAX]) {
   const char *chosen = secure_getenv("FDNNUQ_PETSC_MODULE");
   if (chosen && chosen[0]) {
@@ -54,7 +37,7 @@ static fdnnuq_status locate(char path[PATH_MAX]) {
     return FDNNUQ_OK;
   }
   char resolved[PATH_MAX];
-  const char *folder = own_folder(resolved);
+  const char *folder = fq_petsc_folder ? fq_petsc_folder : fq_library_folder(resolved);
   const char *const places[] = {"", "/model/pde/petsc"}; /* installed, and in the build tree */
   for (size_t i = 0; folder && i < FQ_COUNT(places); i++) {
     fq_format(path, PATH_MAX, "%s%s/" MODULE_FILE, folder, places[i]);

@@ -2,5 +2,3 @@ test_programs += {'name': 'pinn_derivatives', 'sources': files('test_derivatives
 test_programs += {'name': 'pinn', 'sources': files('test_learning.c', 'systems.c')}
 test_programs += {'name': 'pinn_interface', 'sources': files('test_interface.c', 'systems.c'),
                   'suite': 'threads'}
-test_programs += {'name': 'pinn_epidemics', 'sources': files('test_epidemics.c'), 'suite': 'slow',
-                  'dependencies': pinn_study_dep}

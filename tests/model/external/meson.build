@@ -9,8 +9,9 @@ test_programs += [
   {'name': 'command_folders', 'sources': [files('test_folders.c'), external_support],
    'suite': 'threads'},
   {'name': 'umbridge', 'sources': [files('test_umbridge.c'), mock_server, external_support],
-   'suite': 'threads'},
-  {'name': 'umbridge_python', 'sources': [files('test_umbridge_python.c'), external_support]},
+   'needs': 'UM-Bridge', 'suite': 'threads'},
+  {'name': 'umbridge_python', 'sources': [files('test_umbridge_python.c'), external_support],
+   'needs': 'UM-Bridge'},
 ]
 
 small_solver = executable('small_solver', 'solver.c', build_by_default: false)

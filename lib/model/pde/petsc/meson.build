@@ -1,9 +1,7 @@
 # Whatever runs a PETSc model lists `petsc_module` among its depends. It is empty without PETSc.
 petsc_module = []
-petsc_deps = [dependency('PETSc', required: get_option('petsc'), include_type: 'system')]
-petsc_deps += dependency('ompi-c', 'mpich', required: get_option('petsc'), include_type: 'system')
 
-if petsc_deps[0].found() and petsc_deps[1].found()
+if has['PETSc']
   # MPI cannot be unloaded, and neither can the handlers that run at a fork.
   petsc_module += shared_module('fdnnuq_petsc', 'runtime.c', 'snes.c', 'vector.c',
     c_args: core_args, include_directories: [public_include, private_include],

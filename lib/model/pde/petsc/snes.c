@@ -120,8 +120,12 @@ static PetscErrorCode build_linear(fq_newton *solver) {
   /* The flexible form tests the true residual, and saves one preconditioning in each solve. */
   PetscCall(KSPSetType(solver->gmres, KSPFGMRES));
   PetscCall(KSPGMRESSetRestart(solver->gmres, (PetscInt)solver->settings.restart));
+#if PETSC_VERSION_GE(3, 26, 0)
+  PetscCall(KSPOrthogonalizationSet(solver->gmres, KSPOrthogonalizationModifiedGramSchmidt));
+#else
   PetscCall(
       KSPGMRESSetOrthogonalization(solver->gmres, KSPGMRESModifiedGramSchmidtOrthogonalization));
+#endif
   PetscCall(KSPSetOperators(solver->gmres, solver->jacobian, solver->jacobian));
   PetscCall(KSPGetPC(solver->gmres, &preconditioner));
   PetscCall(PCSetType(preconditioner, PCSHELL));

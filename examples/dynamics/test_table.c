@@ -1,6 +1,5 @@
-#include "check.h"
-#undef fail
 #include "cascade.h"
+#include "expect.h"
 #include "nyc_data.h"
 
 #include <sys/wait.h>
@@ -9,14 +8,14 @@
 #define HEADER "date_of_interest,CASE_COUNT,HOSPITALIZED_COUNT,DEATH_COUNT\n"
 
 static const char *saved(const char *text) {
-  const char *path = scratch_path("table.csv");
+  const char *path = "test_table.csv";
   FILE *file = fopen(path, "w");
   fputs(text, file);
   fclose(file);
   return path;
 }
 
-static void counts_read_alike_however_they_were_saved(void **state) {
+static void counts_read_alike_however_they_were_saved(void) {
   const char *files[] = {
       HEADER "02/29/2020,1,2,3\n03/01/2020,1234,5,6",
       "\xEF\xBB\xBF" HEADER "2/29/20,1,2,3\r\n,,,\r\n3/1/20,\"1,234\",5,6\r\n",
@@ -30,10 +29,10 @@ static void counts_read_alike_however_they_were_saved(void **state) {
   const double expected[NYC_SERIES][2] = {{1, 1234}, {2, 5}, {3, 6}};
   for (size_t k = 0; k < COUNT(files); k++) {
     nyc_data data = nyc_read(saved(files[k]));
-    assert_int_equal(data.days, 2);
+    expect(data.days == 2);
     for (size_t s = 0; s < NYC_SERIES; s++)
-      assert_memory_equal(data.counts[s], expected[s], sizeof expected[s]);
-    assert_near(data.means[NYC_DEATHS][0], 4.5, 0);
+      expect(memcmp((char *)data.counts[s], (char *)expected[s], sizeof expected[s]) == 0);
+    expect_near(data.means[NYC_DEATHS][0], 4.5, 0);
     nyc_free(&data);
   }
 }
@@ -42,7 +41,7 @@ static void counts_read_alike_however_they_were_saved(void **state) {
 static void check_refusal(bool is_cohort, const char *text, const char *cause) {
   const char *path = saved(text);
   int ends[2];
-  assert_int_equal(pipe(ends), 0);
+  expect(pipe(ends) == 0);
   fflush(NULL);
   pid_t child = fork();
   if (!child) {
@@ -54,13 +53,14 @@ static void check_refusal(bool is_cohort, const char *text, const char *cause) {
   int status;
   waitpid(child, &status, 0);
   char message[1000] = "";
-  assert_true(read(ends[0], message, sizeof message - 1) > 0);
+  expect(read(ends[0], message, sizeof message - 1) > 0);
   close(ends[0]);
-  assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 1);
-  assert_string_equal(strstr(message, cause) ? cause : message, cause);
+  expect(WIFEXITED(status) && WEXITSTATUS(status) == 1);
+  if (!strstr(message, cause))
+    expect_failed(__LINE__, "'%s' does not say '%s'", message, cause);
 }
 
-static void bad_files_name_their_cause(void **state) {
+static void bad_files_name_their_cause(void) {
   const char *cases[][2] = {
       {"date_of_interest,CASE_COUNT,DEATH_COUNT\n02/29/2020,1,3\n", "named HOSPITALIZED_COUNT"},
       {HEADER "02/29/2020,1,2,3\n03/02/2020,1,2,3\n", "no row for 2020-03-01"},
@@ -80,20 +80,20 @@ static void bad_files_name_their_cause(void **state) {
                 "two visits at age 70");
 }
 
-static void a_cohort_is_sorted_and_put_on_a_rising_scale(void **state) {
+static void a_cohort_is_sorted_and_put_on_a_rising_scale(void) {
   cohort people = read_cohort(saved("Subject;Age;Amyloid;Tau;Neurodegeneration;Cognition\n"
                                     "b;71,5;100;0,5;0;0\nb;70;300;NA;0;0\n=a;60;200;0,25;1;1\n"
                                     "c;60;;1;1;1\nd;60;200;1;1;1\ne;60;200;1;1;1\n"));
-  assert_int_equal(people.n_subjects, 5);
-  assert_true(people.subjects[1].visits == 2 && people.ages[2] == 71.5);
-  assert_near(people.markers[1][AMYLOID], 0, 1e-15);
-  assert_near(people.markers[2][AMYLOID], 1, 1e-15);
-  assert_true(isnan(people.markers[1][TAU]) && people.markers[0][TAU] == 0.25);
+  expect(people.n_subjects == 5);
+  expect(people.subjects[1].visits == 2 && people.ages[2] == 71.5);
+  expect_near(people.markers[1][AMYLOID], 0, 1e-15);
+  expect_near(people.markers[2][AMYLOID], 1, 1e-15);
+  expect(isnan(people.markers[1][TAU]) && people.markers[0][TAU] == 0.25);
   char text[1000];
   FILE *file = fmemopen(text, sizeof text, "w");
   write_cohort(&people, file);
   fclose(file);
-  assert_non_null(strstr(text, "\n'=a,60,0.5,0.25,1,1\n"));
+  expect(strstr(text, "\n'=a,60,0.5,0.25,1,1\n"));
   free_cohort(&people);
 }
 

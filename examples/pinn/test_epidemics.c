@@ -1,24 +1,20 @@
 /* The epidemic example's models, on simulated counts and on New York's. */
-#include "check.h"
-
-#undef COUNT
-#undef fail
+#include "expect.h"
 #include "study.h"
 
 static fdnnuq_pinn_fit *train(const study *self, const char *options, double most_error) {
   fdnnuq_pinn_fit *fit = NULL;
-  assert_ok(fdnnuq_pinn_train(&fit, self->pinn, options, NULL, NULL));
+  expect_ok(fdnnuq_pinn_train(&fit, self->pinn, options, NULL, NULL));
   for (int afresh = 0; afresh < 2; afresh++) {
     double errors[NYC_SERIES];
     fit_errors(self, fit, afresh, errors);
     for (size_t s = 0; s < NYC_SERIES; s++)
-      assert_near(errors[s], 0, most_error);
+      expect_near(errors[s], 0, most_error);
   }
   return fit;
 }
 
-static void simulated_beta_delay_and_orders_are_recovered(void **state) {
-  (void)state;
+static void simulated_beta_delay_and_orders_are_recovered(void) {
   static const char *const cases[][2] = {{"i3", "ensemble=1"},
                                          {"i5", "ensemble=1"},
                                          {"fractional", "ensemble=1"},
@@ -27,17 +23,16 @@ static void simulated_beta_delay_and_orders_are_recovered(void **state) {
     study self = {.model = epidemic_named(cases[i][0])};
     study_simulate(&self, 0);
     fdnnuq_pinn_fit *fit = train(&self, cases[i][1], 0.01);
-    assert_near(parameter_error(&self, fit, BETA), 0, 0.05);
+    expect_near(parameter_error(&self, fit, BETA), 0, 0.05);
     for (size_t p = FIRST_ORDER; p < self.model.n_parameters; p++)
       if (p != UNDETERMINED_ORDER)
-        assert_near(parameter_error(&self, fit, p), 0, 0.02);
+        expect_near(parameter_error(&self, fit, p), 0, 0.02);
     fdnnuq_release(fit);
     study_free(&self);
   }
 }
 
-static void new_york_is_fitted(void **state) {
-  (void)state;
+static void new_york_is_fitted(void) {
   static const char *const names[] = {"i1", "i2", "i3", "i5", "delay", "fractional"};
   const char *path = outside_path("nyc_covid/nyc-data-by-day-2021-02-07.csv");
   for (size_t i = 0; i < COUNT(names); i++) {
