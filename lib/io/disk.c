@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,6 +33,35 @@ static fdnnuq_status require_regular(const char *verb, const char *path, const s
                 S_ISDIR(about->st_mode) ? "it is a folder" : "it is not a regular file");
 }
 
+static const char *last_part(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+/* The path of `name` in the folder of `path`. Gives whether it fits in PATH_MAX bytes. */
+static bool beside(const char *path, const char *name, char *out) {
+  if (fq_format(out, PATH_MAX, "%.*s%s", (int)(last_part(path) - path), path, name) < PATH_MAX)
+    return true;
+  errno = ENAMETOOLONG;
+  return false;
+}
+
+/* Unlike realpath, this also follows a link to a file that is yet to be made. */
+static bool follow_links(const char *path, char *target) {
+  enum { MOST_LINKS = 40 }; /* as many as the kernel follows */
+  char link[PATH_MAX];
+  char next[PATH_MAX];
+  bool fits = beside("", path, target);
+  for (int i = 0; fits && i < MOST_LINKS; i++) {
+    ssize_t length = readlink(target, link, sizeof link - 1);
+    if (length < 0)
+      break;
+    link[length] = 0;
+    fits = beside(*link == '/' ? "" : target, link, next) && beside("", next, target);
+  }
+  return fits;
+}
+
 /* A temporary file, which is removed when it leaves scope unless it has been renamed. */
 typedef struct {
   int descriptor;
@@ -53,16 +83,13 @@ static fdnnuq_status open_draft(draft *file, const char *path) {
   bool exists = stat(path, &old) == 0;
   if (exists)
     FQ_TRY(require_regular("write", path, &old));
-  if (exists ? access(path, W_OK) != 0 || !realpath(path, file->target) : errno != ENOENT)
+  if ((exists ? access(path, W_OK) != 0 : errno != ENOENT) || !follow_links(path, file->target))
     return refuse_by_errno("write", path);
-  if (!exists)
-    fq_format(file->target, sizeof file->target, "%s", path);
-  const char *slash = strrchr(file->target, '/');
   unsigned long long tag;
   if (getentropy(&tag, sizeof tag) != 0)
     return refuse_by_errno("write", path);
   fq_format(file->name, sizeof file->name, "%.*s.fdnnuq-%016llx.tmp",
-            slash ? (int)(slash + 1 - file->target) : 0, file->target, tag);
+            (int)(last_part(file->target) - file->target), file->target, tag);
   file->descriptor =
       open(file->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? old.st_mode & 0777 : 0666);
   if (file->descriptor < 0) {
@@ -80,24 +107,107 @@ fdnnuq_status fq_disk_check_writable(const char *path) {
   return open_draft(&file, path);
 }
 
-fdnnuq_status fq_disk_replace(const char *path, const void *contents, size_t bytes) {
-  DRAFT(file);
-  FQ_TRY(open_draft(&file, path));
+static fdnnuq_status write_draft(draft *file, const char *path, const void *contents,
+                                 size_t bytes) {
+  FQ_TRY(open_draft(file, path));
   for (size_t done = 0; done < bytes;) {
-    ssize_t moved = write(file.descriptor, (const char *)contents + done, bytes - done);
+    ssize_t moved = write(file->descriptor, (const char *)contents + done, bytes - done);
     if (moved < 0 && errno != EINTR)
       return refuse_by_errno("write", path);
     done += moved > 0 ? (size_t)moved : 0;
   }
-  if (fsync(file.descriptor) != 0 || rename(file.name, file.target) != 0)
+  if (fsync(file->descriptor) != 0)
     return refuse_by_errno("write", path);
-  *file.name = 0;
+  /* Some file systems set the time only on closing, which would change the stamp. */
+  close(file->descriptor);
+  file->descriptor = -1;
   return FDNNUQ_OK;
 }
 
-static const char *last_part(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
+static fdnnuq_status publish(draft *file, const char *path) {
+  if (rename(file->name, file->target) != 0)
+    return refuse_by_errno("write", path);
+  *file->name = 0;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_disk_replace(const char *path, const void *contents, size_t bytes) {
+  DRAFT(file);
+  FQ_TRY(write_draft(&file, path, contents, bytes));
+  return publish(&file, path);
+}
+
+/* Opening the file, rather than only asking about it, makes NFS give up what it has cached. */
+fq_stamp fq_disk_stamp(const char *path) {
+  struct stat about;
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (descriptor >= 0)
+    close(descriptor);
+  if (stat(path, &about) != 0)
+    return (fq_stamp){0};
+  return (fq_stamp){about.st_dev, about.st_ino, (uint64_t)about.st_size,
+                    (uint64_t)about.st_mtim.tv_sec, (uint64_t)about.st_mtim.tv_nsec};
+}
+
+bool fq_disk_is_unchanged(const char *path, const fq_stamp *stamp) {
+  fq_stamp now = fq_disk_stamp(path);
+  return memcmp(&now, stamp, sizeof now) == 0;
+}
+
+/* Keeps other runs from coming between a look at a file and its renaming. The file itself cannot be
+ * locked, since HDF5's readers would be refused. A run holds the folder for microseconds, so after
+ * a second the holder is taken for some other program, and the swap goes ahead. */
+static int lock_folder(const char *path) {
+  enum { TRIES = 1000, PAUSE_MICROSECONDS = 1000 };
+  char name[PATH_MAX];
+  int folder = beside(path, ".", name) ? open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  for (int i = 0; i < TRIES && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; i++)
+    usleep(PAUSE_MICROSECONDS);
+  return folder;
+}
+
+/* Closing alone would leave the lock with any child that was forked meanwhile. */
+static void unlock_folder(const int *folder) {
+  if (*folder >= 0) {
+    flock(*folder, LOCK_UN);
+    close(*folder);
+  }
+}
+
+fdnnuq_status fq_disk_swap(const char *path, fq_stamp *stamp, const void *contents, size_t bytes,
+                           bool *swapped) {
+  *swapped = false;
+  DRAFT(file);
+  FQ_TRY(write_draft(&file, path, contents, bytes));
+  __attribute__((cleanup(unlock_folder), unused)) int folder = lock_folder(file.target);
+  if (!fq_disk_is_unchanged(path, stamp))
+    return FDNNUQ_OK;
+  FQ_TRY(publish(&file, path));
+  *stamp = fq_disk_stamp(path);
+  *swapped = true;
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_disk_make_absolute(const char *path, char *absolute) {
+  char folder[PATH_MAX] = "";
+  if (*path != '/' && !getcwd(folder, sizeof folder))
+    return refuse_by_errno("write", path);
+  if (fq_format(absolute, PATH_MAX, "%s%s%s", folder, *folder ? "/" : "", path) >= PATH_MAX)
+    return refuse("write", path, "its full name is too long");
+  return FDNNUQ_OK;
+}
+
+bool fq_disk_holds(const char *path, size_t offset, const void *expected, size_t bytes) {
+  char found[64];
+  struct stat about;
+  if (bytes > sizeof found || stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+    return false;
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0)
+    return false;
+  bool is_read = pread(descriptor, found, bytes, (off_t)offset) == (ssize_t)bytes;
+  close(descriptor);
+  return is_read && memcmp(found, expected, bytes) == 0;
 }
 
 static bool exist_as_one(const char *one, const char *other) {
@@ -107,11 +217,13 @@ static bool exist_as_one(const char *one, const char *other) {
 }
 
 bool fq_disk_is_same(const char *one, const char *other) {
+  char targets[2][PATH_MAX];
   char folders[2][PATH_MAX];
-  fq_format(folders[0], PATH_MAX, "%.*s.", (int)(last_part(one) - one), one);
-  fq_format(folders[1], PATH_MAX, "%.*s.", (int)(last_part(other) - other), other);
   return exist_as_one(one, other) ||
-         (strcmp(last_part(one), last_part(other)) == 0 && exist_as_one(folders[0], folders[1]));
+         (follow_links(one, targets[0]) && follow_links(other, targets[1]) &&
+          strcmp(last_part(targets[0]), last_part(targets[1])) == 0 &&
+          beside(targets[0], ".", folders[0]) && beside(targets[1], ".", folders[1]) &&
+          exist_as_one(folders[0], folders[1]));
 }
 
 static fdnnuq_status read_open_file(int descriptor, const char *path, size_t most, fq_arena *arena,

@@ -1,42 +1,11 @@
-/* netCDF works here only on images in memory. It therefore never sees a user's path, which it might
- * take for a URL; takes no file locks; and never meets a full disk, which HDF5 does not survive. */
+/* Whole files, their formats and their groups. */
 #include "io/state.h"
 
 #include "base/text.h"
-#include <hdf5.h>
-#include <netcdf.h>
-#include <netcdf_mem.h>
-#include <pthread.h>
-#include <stdlib.h>
+#include "io/disk.h"
 #include <string.h>
 
 #define FORMAT_PREFIX "fdnnuq "
-/* HDF5 tries to open an image's name as a file, and fails if it can. No file can have this one. */
-#define IMAGE_NAME "/dev/null/fdnnuq.nc"
-
-static pthread_mutex_t netcdf_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* HDF5 prints errors through a handler of each thread's own, which netCDF silences only on the
- * thread that first calls it. */
-typedef struct {
-  H5E_auto2_t print;
-  void *data;
-} error_handler;
-
-static error_handler enter_netcdf(void) {
-  pthread_mutex_lock(&netcdf_lock);
-  nc_initialize();
-  error_handler host = {0};
-  H5Eget_auto2(H5E_DEFAULT, &host.print, &host.data);
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-  return host;
-}
-
-static void leave_netcdf(error_handler host) {
-  H5Eclear2(H5E_DEFAULT);
-  H5Eset_auto2(H5E_DEFAULT, host.print, host.data);
-  pthread_mutex_unlock(&netcdf_lock);
-}
 
 fdnnuq_status fq_file_status(const fq_file *file) {
   return file->status;
@@ -58,74 +27,85 @@ fdnnuq_status fq_file_damaged(fq_file *file, const char *format, ...) {
   return file->status;
 }
 
-bool fq_file_check(fq_file *file, int code, const char *name) {
-  if (code == NC_NOERR || file->status != FDNNUQ_OK)
+typedef struct {
+  char text[160];
+  bool is_memory;
+} failure;
+
+/* The first error on the way up is the cause of the others. */
+static herr_t note_error(unsigned depth, const H5E_error2_t *error, void *context) {
+  failure *found = context;
+  if (depth == 0 && error->desc)
+    fq_format(found->text, sizeof found->text, "%s", error->desc);
+  found->is_memory |= depth == 0 && error->min_num == H5E_CANTALLOC;
+  return 0;
+}
+
+bool fq_file_check(fq_file *file, int64_t result, const char *name) {
+  if (result >= 0 || file->status != FDNNUQ_OK)
     return file->status == FDNNUQ_OK;
-  if (code == NC_ENOMEM)
-    file->status = FQ_FAIL(FDNNUQ_ERROR_MEMORY, "out of memory");
-  else if (!file->arena)
-    file->status = FQ_FAIL(FDNNUQ_ERROR_IO, "cannot write '%.200s' to '%.1500s' (%s)", name,
-                           file->path, nc_strerror(code));
-  else if (code == NC_ENOTVAR || code == NC_ENOGRP)
-    fq_file_damaged(file, "it lacks '%.200s'", name);
+  failure found = {"it does not fit the rest of the file"};
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_error, &found);
+  if (file->arena)
+    fq_file_damaged(file, "'%.200s' cannot be read (%s)", name, found.text);
   else
-    fq_file_damaged(file, "'%.200s' cannot be read (%s)", name, nc_strerror(code));
+    file->status = FQ_FAIL(found.is_memory ? FDNNUQ_ERROR_MEMORY : FDNNUQ_ERROR_IO,
+                           "cannot write '%.200s' to '%.1500s' (%s)", name, file->path, found.text);
   return false;
 }
 
-/* netCDF's own images do not record the order of creation in their root, without which it refuses
- * to add to a file later. So it is handed an empty image that does. */
-static NC_memio empty_image(void) {
-  unsigned order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
-  hid_t creation = H5Pcreate(H5P_FILE_CREATE);
-  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  H5Pset_link_creation_order(creation, order);
-  H5Pset_attr_creation_order(creation, order);
-  H5Pset_obj_track_times(creation, false);
-  H5Pset_fapl_core(access, 4096, false);
-  hid_t empty = H5Fcreate(IMAGE_NAME, H5F_ACC_TRUNC, creation, access);
-  H5Fflush(empty, H5F_SCOPE_LOCAL);
-  ssize_t bytes = H5Fget_file_image(empty, NULL, 0);
-  NC_memio image = {(size_t)bytes, bytes > 0 ? calloc(1, (size_t)bytes) : NULL};
-  H5Fget_file_image(empty, image.memory, image.size);
-  H5Fclose(empty);
-  H5Pclose(access);
-  H5Pclose(creation);
-  return image;
+/* Other links could lead out of the file. */
+static bool has_link(const fq_file *file, hid_t group, const char *name) {
+  H5L_info_t link;
+  return file->status == FDNNUQ_OK && !strchr(name, '/') &&
+         H5Lexists(group, name, H5P_DEFAULT) > 0 &&
+         H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
 }
 
-static fdnnuq_status build_image(fq_file *file, const fq_file_format *format, fq_file_write_fn fill,
-                                 const void *context, NC_memio *image) {
-  NC_memio empty = empty_image();
-  int code = empty.memory ? nc_open_memio(IMAGE_NAME, NC_WRITE, &empty, &file->root) : NC_ENOMEM;
-  if (!fq_file_check(file, code, "/"))
-    return file->status;
-  file->group = file->root;
-  char name[NC_MAX_NAME];
-  fq_format(name, sizeof name, FORMAT_PREFIX "%s", format->name);
-  fq_file_annotate(file, NULL, "format", name);
-  fq_file_check(
-      file, nc_put_att_int(file->root, NC_GLOBAL, "format_version", NC_INT, 1, &format->version),
-      "format_version");
-  fdnnuq_status status = fill(file, context);
-  if (file->status == FDNNUQ_OK)
-    file->status = status;
-  fq_file_check(file, nc_close_memio(file->root, image), "/");
-  return file->status;
+bool fq_file_has(fq_file *file, const char *name) {
+  return has_link(file, file->group, name);
 }
 
-fdnnuq_status fq_file_write(const char *path, const fq_file_format *format, fq_file_write_fn fill,
-                            const void *context) {
-  FQ_REQUIRE_POINTER(path);
-  fq_file file = {.path = path};
-  NC_memio image = {0};
-  error_handler host = enter_netcdf();
-  fdnnuq_status status = build_image(&file, format, fill, context, &image);
-  leave_netcdf(host);
-  if (status == FDNNUQ_OK)
-    status = fq_image_save(path, &image.memory, image.size);
-  free(image.memory);
-  return status;
+bool fq_file_has_group(fq_file *file, const char *group) {
+  FQ_ID id = has_link(file, file->root, group) ? H5Gopen2(file->root, group, H5P_DEFAULT) : 0;
+  return id > 0;
+}
+
+void fq_file_enter(fq_file *file, const char *group) {
+  const char *name = group ? group : "/";
+  if (file->status != FDNNUQ_OK)
+    return;
+  if (file->layout) {
+    fq_file_add_group(file, name);
+  } else if (group && !fq_file_has_group(file, group)) {
+    fq_file_damaged(file, "it lacks '%.200s'", group);
+  } else {
+    fq_close_id(&file->group);
+    file->group = H5Gopen2(file->root, name, H5P_DEFAULT);
+    fq_file_check(file, file->group, name);
+  }
+}
+
+typedef struct {
+  fq_file file;
+  const fq_file_format *format;
+  fq_file_write_fn fill;
+  const void *context;
+} writing;
+
+static fdnnuq_status build(void *context) {
+  writing *job = context;
+  char name[80];
+  fq_format(name, sizeof name, FORMAT_PREFIX "%s", job->format->name);
+  return fq_file_build(&job->file, name, job->format->version, job->fill, job->context);
+}
+
+fdnnuq_status fq_file_encode(const char *path, const fq_file_format *format, fq_file_write_fn fill,
+                             const void *context, fq_image *out) {
+  writing job = {{.path = path}, format, fill, context};
+  fdnnuq_status status = fq_with_hdf5(build, &job);
+  *out = job.file.image;
+  return status == FDNNUQ_OK ? fq_image_seal(out) : status;
 }
 
 fdnnuq_status fq_file_foreign(const fq_file *file, const fq_file_format *format,
@@ -135,18 +115,18 @@ fdnnuq_status fq_file_foreign(const fq_file *file, const fq_file_format *format,
 }
 
 static fdnnuq_status check_format(fq_file *file, const fq_file_format *format) {
-  char found[80] = "its format is ";
-  char *name = found + strlen(found);
-  size_t length = 0;
-  if (nc_inq_attlen(file->root, NC_GLOBAL, "format", &length) != NC_NOERR || length > 60 ||
-      nc_get_att_text(file->root, NC_GLOBAL, "format", name) != NC_NOERR ||
-      strncmp(name, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
+  FQ_SCRATCH(scratch);
+  const char *name = fq_file_annotation(file, &scratch, NULL, "format");
+  FQ_TRY(fq_arena_status(&scratch));
+  if (!name || strncmp(name, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) != 0)
     return fq_file_foreign(file, format, "another program wrote it");
-  if (strcmp(name + strlen(FORMAT_PREFIX), format->name) != 0)
+  char found[80];
+  fq_format(found, sizeof found, "its format is %s", name);
+  file->is_of_another_format = strcmp(name + strlen(FORMAT_PREFIX), format->name) != 0;
+  if (file->is_of_another_format)
     return fq_file_foreign(file, format, found);
-  if (nc_inq_attlen(file->root, NC_GLOBAL, "format_version", &length) != NC_NOERR || length != 1 ||
-      nc_get_att_int(file->root, NC_GLOBAL, "format_version", &file->version) != NC_NOERR ||
-      file->version < 1)
+  file->version = fq_file_find_version(file);
+  if (file->version < 1)
     return fq_file_damaged(file, "it has no format version");
   if (file->version > format->version)
     return FQ_FAIL(
@@ -156,27 +136,57 @@ static fdnnuq_status check_format(fq_file *file, const fq_file_format *format) {
   return FDNNUQ_OK;
 }
 
-static fdnnuq_status parse_image(fq_file *file, const fq_file_format *format, void *image,
-                                 fq_file_read_fn parse, void *context) {
-  if (!fq_file_check(file, nc_open_mem(IMAGE_NAME, NC_NOWRITE, file->bytes, image, &file->root),
-                     "/"))
-    return file->status;
-  file->group = file->root;
-  fdnnuq_status status = check_format(file, format);
-  if (status == FDNNUQ_OK)
-    status = parse(file, context);
-  nc_close(file->root);
+typedef struct {
+  fq_file file;
+  const fq_file_format *format;
+  fq_file_read_fn parse;
+  void *context;
+} reading;
+
+static fdnnuq_status take_apart(void *context) {
+  reading *job = context;
+  fq_file *file = &job->file;
+  FQ_ID root = file->root = fq_image_open(&file->image);
+  fq_file_check(file, root, "/");
+  fq_file_enter(file, NULL);
+  FQ_TRY(file->status);
+  fdnnuq_status status = check_format(file, job->format);
+  if (status == FDNNUQ_OK && job->parse)
+    status = job->parse(file, job->context);
+  fq_close_id(&file->group);
   return file->status != FDNNUQ_OK ? file->status : status;
+}
+
+static fdnnuq_status load(reading *job) {
+  FQ_SCRATCH(scratch);
+  FQ_TRY(fq_image_load(&job->file, job->format, &scratch));
+  return fq_with_hdf5(take_apart, job);
 }
 
 fdnnuq_status fq_file_read(const char *path, const fq_file_format *format, fq_arena *arena,
                            fq_file_read_fn parse, void *context) {
+  return load(&(reading){{.path = path, .arena = arena}, format, parse, context});
+}
+
+/* Saving one kind of result over another is always a slip, and each may have cost days of solves.
+ */
+static fdnnuq_status check_replaceable(const char *path, const fq_file_format *format) {
+  if (fq_is_journal(path))
+    return FQ_FAIL(FDNNUQ_ERROR_IO, "'%.1500s' is a journal of solves, so it is not replaced",
+                   path);
   FQ_SCRATCH(scratch);
-  fq_file file = {.path = path, .arena = arena};
-  void *image = NULL;
-  FQ_TRY(fq_image_load(&file, format, &scratch, &image));
-  error_handler host = enter_netcdf();
-  fdnnuq_status status = parse_image(&file, format, image, parse, context);
-  leave_netcdf(host);
-  return status;
+  reading old = {{.path = path, .arena = &scratch}, format};
+  if (fq_file_check_own(path) == FDNNUQ_OK && load(&old) != FDNNUQ_OK &&
+      old.file.is_of_another_format)
+    return FQ_FAIL(FDNNUQ_ERROR_IO, "%s, so it is not replaced", fdnnuq_last_error());
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_file_write(const char *path, const fq_file_format *format, fq_file_write_fn fill,
+                            const void *context) {
+  FQ_REQUIRE_POINTER(path);
+  FQ_TRY(check_replaceable(path, format));
+  FQ_IMAGE image = {0};
+  FQ_TRY(fq_file_encode(path, format, fill, context, &image));
+  return fq_disk_replace(path, image.memory, image.bytes);
 }

@@ -1,6 +1,6 @@
 /* The library's netCDF-4 files.
  *
- * A file is built or taken apart by a callback, under the one lock that netCDF needs. The first
+ * A file is built or taken apart by a callback, while no other is. The first
  * failure inside it is remembered, and later calls then do nothing and return NULL, 0 or false. So
  * make several calls, and check fq_file_status before using what they returned. */
 #ifndef FQ_IO_FILE_H
@@ -19,9 +19,27 @@ typedef struct fq_file_format {
 typedef fdnnuq_status (*fq_file_write_fn)(fq_file *file, const void *context);
 typedef fdnnuq_status (*fq_file_read_fn)(fq_file *file, void *context);
 
-/* Replaces `path` only if all succeeds. The same contents give the same bytes. */
+/* Replaces `path` only if all succeeds, and never a journal or a file of another of the library's
+ * formats. The same contents give the same bytes. */
 fdnnuq_status fq_file_write(const char *path, const fq_file_format *format, fq_file_write_fn fill,
                             const void *context);
+
+/* The bytes of a file. Start from zero, with FQ_IMAGE, which frees them. */
+typedef struct fq_image {
+  void *memory;
+  size_t bytes;
+} fq_image;
+
+void fq_image_free(fq_image *image);
+#define FQ_IMAGE __attribute__((cleanup(fq_image_free))) fq_image
+
+/* Makes the bytes that fq_file_write would write. `path` is only for messages. */
+fdnnuq_status fq_file_encode(const char *path, const fq_file_format *format, fq_file_write_fn fill,
+                             const void *context, fq_image *out);
+
+/* Fails, saying what it is instead, unless the file ends with the checksum that this layer writes
+ * and other programs drop. It reads only the two ends. */
+fdnnuq_status fq_file_check_own(const char *path);
 
 /* What the getters return lives in `arena`. A file that is truncated, damaged, foreign or too new
  * gives FDNNUQ_ERROR_FORMAT, with the cause. */
@@ -50,7 +68,8 @@ bool fq_file_has(fq_file *file, const char *name);
 
 enum { FQ_FILE_RANK = 4 };
 
-/* A dimension is defined on first use in its group. One of size 0 is allowed. */
+/* A dimension is defined on first use in its group. One of size 0 is allowed. A variable of its own
+ * name holds its coordinates, and must be that first use. */
 typedef struct fq_axis {
   const char *name;
   size_t size;
@@ -66,6 +85,13 @@ void fq_file_put_texts(fq_file *file, const char *name, size_t rank, const fq_ax
 
 /* Sets a text attribute of a variable, or of the current group if `variable` is NULL. */
 void fq_file_annotate(fq_file *file, const char *variable, const char *key, const char *text);
+
+/* Reads such an attribute into `arena`. Gives NULL, which is no failure, if there is none. */
+const char *fq_file_annotation(fq_file *file, fq_arena *arena, const char *variable,
+                               const char *key);
+
+/* The names of all that the current group holds, in `arena` and in no particular order. */
+const char **fq_file_list(fq_file *file, fq_arena *arena, size_t *count);
 
 /* In a shape, a size that the file decides. */
 #define FQ_ANY_SIZE SIZE_MAX

@@ -146,8 +146,40 @@ static void other_programs_can_add_to_a_file(void **state) {
   assert_ok(save("added.nc"));
   assert_int_equal(nc_open("added.nc", NC_WRITE, &id), NC_NOERR);
   assert_int_equal(nc_def_grp(id, "theirs", &group), NC_NOERR);
+  int row = 0, variable = 0;
+  assert_int_equal(nc_inq_grp_ncid(id, "group", &group) || nc_inq_dimid(group, "row", &row) ||
+                       nc_def_var(group, "more", NC_INT, 1, &row, &variable) ||
+                       nc_put_var_int(group, variable, (int[ROWS]){0}),
+                   0);
   assert_int_equal(nc_close(id), NC_NOERR);
   assert_ok(load("added.nc"));
+}
+
+/* What netCDF finds must be what it would have written itself. */
+static void netcdf_sees_the_dimensions_and_values(void **state) {
+  int id = 0, group = 0, variable = 0, axes[2] = {0};
+  char name[NC_MAX_NAME + 1], *words[2];
+  size_t size;
+  double value;
+  assert_int_equal(work_in_scratch(), 0);
+  assert_ok(save("seen.nc"));
+  assert_int_equal(nc_open("seen.nc", NC_NOWRITE, &id) || nc_inq_grp_ncid(id, "group", &group), 0);
+  assert_int_equal(nc_inq_varid(group, "row", &variable), NC_ENOTVAR);
+  assert_int_equal(nc_inq_varid(group, "table", &variable) ||
+                       nc_inq_vardimid(group, variable, axes) ||
+                       nc_inq_dim(group, axes[1], name, &size) ||
+                       nc_get_var1_double(group, variable, (size_t[]){1, 2}, &value),
+                   0);
+  assert_true(strcmp(name, "column") == 0 && size == COLUMNS && value == 1.0 / (COLUMNS + 2));
+  assert_int_equal(nc_inq_varid(group, "empty", &variable) ||
+                       nc_inq_vardimid(group, variable, axes) ||
+                       nc_inq_dim(group, axes[1], name, &size),
+                   0);
+  assert_true(strcmp(name, "none") == 0 && size == 0);
+  assert_int_equal(
+      nc_inq_varid(group, "words", &variable) || nc_get_var_string(group, variable, words), 0);
+  assert_string_equal(words[0], "é, b");
+  assert_int_equal(nc_free_string(2, words) || nc_close(id), 0);
 }
 
 static void *load_damaged(void *result) {
@@ -175,7 +207,7 @@ static void damage_is_found_in_silence_on_any_thread(void **state) {
   /* Without the checksum, as another tool leaves a file, it falls to HDF5 to find damage. */
   assert_ok(fq_disk_replace("bad.nc", image, bytes - 16));
   assert_ok(load("bad.nc"));
-  memset((char *)image + 60, 0xff, 100);
+  memset((char *)image + 48, 0xff, 100); /* the root group, from its signature on */
   assert_ok(fq_disk_replace("bad.nc", image, bytes - 16));
   int saved = dup(STDERR_FILENO), log = open("stderr", O_WRONLY | O_CREAT, 0600);
   dup2(log, STDERR_FILENO);
@@ -210,5 +242,6 @@ static void threads_may_rewrite_and_read_one_file(void **state) {
 TEST_MAIN(TEST(a_path_is_only_ever_a_local_file), TEST(unusable_paths_are_refused_by_cause),
           TEST(a_failed_write_keeps_the_old_file), TEST(a_rewrite_keeps_links_and_permissions),
           TEST(other_files_are_refused_by_cause), TEST(other_programs_can_add_to_a_file),
+          TEST(netcdf_sees_the_dimensions_and_values),
           TEST(damage_is_found_in_silence_on_any_thread),
           TEST(threads_may_rewrite_and_read_one_file))

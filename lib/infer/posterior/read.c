@@ -1,7 +1,62 @@
 /* Reading back what write.c wrote. Every size in the file is checked against the others. */
 #include "infer/posterior/contents.h"
 
+#include "infer/posterior/file.h"
 #include "numerics/linalg.h"
+#include <stdlib.h>
+
+/* A variable of the file, under the user's name for it. */
+typedef struct {
+  const char *long_name, *stored;
+} alias;
+
+static int compare_aliases(const void *a, const void *b) {
+  return strcmp(((const alias *)a)->long_name, ((const alias *)b)->long_name);
+}
+
+static size_t list_aliases(fq_file *file, fq_arena *arena, alias **out) {
+  size_t n_names;
+  size_t count = 0;
+  const char **names = fq_file_list(file, arena, &n_names);
+  alias *aliases = *out = FQ_NEW(arena, alias, n_names);
+  for (size_t i = 0; aliases && i < n_names; i++) {
+    aliases[count] = (alias){fq_file_annotation(file, arena, names[i], "long_name"), names[i]};
+    count += aliases[count].long_name != NULL;
+  }
+  if (count)
+    qsort(aliases, count, sizeof *aliases, compare_aliases);
+  return count;
+}
+
+static char *without_index(char *label) {
+  char *bracket = strrchr(label, '[');
+  if (bracket)
+    *bracket = 0;
+  return label;
+}
+
+/* The netCDF library stores a name in Unicode's composed form, but leaves the summary's text alone.
+ * So in a file that it wrote or copied, some variables can be found only by their long_name. */
+static fdnnuq_status find_recomposed(fq_file *file, fdnnuq_posterior *p, const char **stored) {
+  FQ_SCRATCH(scratch);
+  alias *aliases = NULL;
+  size_t count = 0;
+  for (size_t j = 0; j < p->dim; j++) {
+    if (fq_file_has(file, stored[j]))
+      continue;
+    if (!aliases)
+      count = list_aliases(file, &scratch, &aliases);
+    char *label = fq_clone_text(&scratch, p->labels[j]);
+    FQ_TRY(fq_arena_status(&scratch));
+    const alias *found = bsearch(&(alias){label}, aliases, count, sizeof *found, compare_aliases);
+    if (!found)
+      found =
+          bsearch(&(alias){without_index(label)}, aliases, count, sizeof *found, compare_aliases);
+    if (found)
+      stored[j] = fq_clone_text(&p->handle.arena, found->stored);
+  }
+  return fq_arena_status(&p->handle.arena);
+}
 
 /* The variables follow from the summary: a run of parameters stored under one name is a vector, and
  * a vector's name is its first label without the index. */
@@ -10,6 +65,7 @@ static fdnnuq_status get_variables(fq_file *file, fdnnuq_posterior *p, const cha
   p->variables = FQ_NEW(arena, fq_variable, p->dim);
   FQ_TRY(fq_arena_status(arena));
   fq_file_enter(file, "posterior");
+  FQ_TRY(find_recomposed(file, p, stored));
   for (size_t first = 0, end = 0; first < p->dim; first = end) {
     while (end < p->dim && strcmp(stored[end], stored[first]) == 0)
       end++;
@@ -18,9 +74,8 @@ static fdnnuq_status get_variables(fq_file *file, fdnnuq_posterior *p, const cha
     bool is_vector = fq_file_rank(file, stored[first]) == 3;
     if (!is_vector && end - first > 1)
       return fq_file_damaged(file, "several parameters are stored as '%.200s'", stored[first]);
-    if (is_vector && strrchr(name, '['))
-      *strrchr(name, '[') = 0;
-    p->variables[p->n_variables++] = (fq_variable){name, first, end - first, is_vector};
+    p->variables[p->n_variables++] =
+        (fq_variable){is_vector ? without_index(name) : name, first, end - first, is_vector};
   }
   return fq_file_status(file);
 }
@@ -111,9 +166,14 @@ static fdnnuq_status get_outputs(fq_file *file, fdnnuq_posterior *p) {
   return fq_file_status(file);
 }
 
-static fdnnuq_status get_run(fq_file *file, fdnnuq_posterior *p) {
+static fdnnuq_status get_flags(fq_file *file, void *flags) {
   fq_file_enter(file, "verdict");
-  p->flags = (uint32_t)fq_file_get_size(file, "flags");
+  *(uint32_t *)flags = (uint32_t)fq_file_get_size(file, "flags");
+  return fq_file_status(file);
+}
+
+static fdnnuq_status get_run(fq_file *file, fdnnuq_posterior *p) {
+  FQ_TRY(get_flags(file, &p->flags));
   fq_append(&p->verdict, "%s", fq_file_get_text(file, "text"));
   fq_file_enter(file, "stats");
   p->n_stats = FQ_ANY_SIZE;
@@ -165,4 +225,9 @@ fdnnuq_status fdnnuq_posterior_read(fdnnuq_posterior **out, const char *path) {
   FQ_TRY(fq_file_read(path, &fq_posterior_format, &p->handle.arena, parse, p));
   *out = fdnnuq_retain(p);
   return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_posterior_read_flags(const char *path, uint32_t *flags) {
+  FQ_SCRATCH(scratch);
+  return fq_file_read(path, &fq_posterior_format, &scratch, get_flags, flags);
 }

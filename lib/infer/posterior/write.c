@@ -1,11 +1,16 @@
 /* The posterior's file, in ArviZ's layout. docs/results.md describes it. */
 #include "infer/posterior/contents.h"
 
+#include "infer/posterior/file.h"
 #include <string.h>
 
 const fq_file_format fq_posterior_format = {"posterior", 1};
 
 enum { NAME_BYTES = 256, STEM_BYTES = 200 };
+
+/* Suffixes up to this are tried in turn. Later ones start from the variable's place, so that many
+ * names with one stem do not each try them all. */
+enum { SMALL_SUFFIXES = 9 };
 
 typedef struct {
   fq_file *file;
@@ -72,7 +77,8 @@ static const char *choose_name(writer *w, const fq_variable *variable) {
   make_legal(variable->name, stem);
   fq_format(name, sizeof name, "%s", stem);
   for (size_t tries = 1; !is_free(w, name, variable->is_vector); tries++)
-    fq_format(name, sizeof name, "%s_%zu", stem, tries);
+    fq_format(name, sizeof name, "%s_%zu", stem,
+              tries <= SMALL_SUFFIXES ? tries : tries + variable->first);
   return fq_clone_text(w->arena, name);
 }
 
@@ -206,4 +212,8 @@ static fdnnuq_status fill(fq_file *file, const void *context) {
 fdnnuq_status fdnnuq_posterior_write(const fdnnuq_posterior *p, const char *path) {
   FQ_REQUIRE_HANDLE(p, &fq_posterior_class);
   return fq_file_write(path, &fq_posterior_format, fill, p);
+}
+
+fdnnuq_status fq_posterior_encode(const fdnnuq_posterior *p, const char *path, fq_image *out) {
+  return fq_file_encode(path, &fq_posterior_format, fill, p, out);
 }

@@ -1,5 +1,6 @@
 #include "sample.h"
 
+#include "base/text.h"
 #include "io/disk.h"
 #include <locale.h>
 #include <netcdf.h>
@@ -108,8 +109,10 @@ static void the_same_run_writes_the_same_file_without_warm_up(void **state) {
 }
 
 static void awkward_names_come_back(void **state) {
-  static const char *const names[][3] = {
-      {"k 1", "a,b", "x$(x)"}, {"é", "e\xcc\x81", "θ[0]"}, {"parameter", "y", "stat"}};
+  static const char *const names[][3] = {{"k 1", "a,b", "x$(x)"},
+                                         {"é", "e\xcc\x81", "θ[0]"},
+                                         {"parameter", "y", "stat"},
+                                         {"\u2126", "\u03a9", "\u037ex"}};
   for (size_t i = 0; i < COUNT(names); i++) {
     FQ_OWNED fdnnuq_posterior *p = make_posterior(names[i], 2, 10);
     assert_round_trip(p);
@@ -180,6 +183,75 @@ static void the_first_format_still_opens(void **state) {
   assert_contains(summary_of(p, NULL), "seed=18446744073709551615");
 }
 
+/* netCDF wrote this one, and stored each name in Unicode's composed form. */
+static void case_41_names_that_netcdf_recomposed_come_back(void **state) {
+  static const char *const given[] = {"\u2126", "e\u0301[0]", "e\u0301[1]", "\u00e9", "A\u030a[x]"};
+  static const double prior_means[] = {0, 5, 5, 9, -3};
+  FQ_OWNED fdnnuq_posterior *p = NULL;
+  assert_ok(fdnnuq_posterior_read(&p, SOURCE_ROOT "/tests/infer/posterior/recomposed_names_1.nc"));
+  const char *const *labels;
+  double means[COUNT(given)], recorded[COUNT(given)];
+  assert_ok(fdnnuq_posterior_labels(p, &labels));
+  assert_true(fdnnuq_posterior_measure(p, "mean", 0, means) >= 0);
+  int file, group, id;
+  assert_int_equal(
+      nc_open(SOURCE_ROOT "/tests/infer/posterior/recomposed_names_1.nc", NC_NOWRITE, &file) ||
+          nc_inq_grp_ncid(file, "summary", &group) || nc_inq_varid(group, "mean", &id) ||
+          nc_get_var_double(group, id, recorded) || nc_close(file),
+      0);
+  for (size_t j = 0; j < COUNT(given); j++) {
+    assert_string_equal(labels[j], given[j]);
+    assert_near(means[j], recorded[j], 1e-12);
+    assert_near(means[j], prior_means[j], 1);
+  }
+}
+
+/* Gives the file's size. Draw t of parameter j is j + t / 4. */
+static size_t save_many(size_t dim, const char *stem) {
+  FQ_SCRATCH(arena);
+  double *draws = fq_matrix(&arena, 4, dim);
+  const char **labels = FQ_NEW(&arena, const char *, dim);
+  for (size_t j = 0; j < dim; j++) {
+    fq_text label = {&arena};
+    fq_append(&label, "%s%zu", stem, j);
+    labels[j] = label.chars;
+    for (size_t t = 0; t < 4; t++)
+      draws[t * dim + j] = (double)j + (double)t / 4;
+  }
+  FQ_OWNED fdnnuq_posterior *p = NULL, *copy = NULL;
+  assert_true(fdnnuq_posterior_from_draws(&p, 1, 4, dim, draws, labels, NULL) >= 0);
+  void *image;
+  size_t bytes = image_of(p, &arena, &image);
+  const double *found;
+  const char *const *found_labels;
+  assert_ok(fdnnuq_posterior_read(&copy, scratch_path("é 1.nc")));
+  assert_ok(fdnnuq_posterior_draws(copy, &found, NULL, NULL, NULL));
+  assert_ok(fdnnuq_posterior_labels(copy, &found_labels));
+  assert_memory_equal(found, draws, 4 * dim * sizeof *draws);
+  for (size_t j = 0; j < dim; j++)
+    assert_string_equal(found_labels[j], labels[j]);
+  return bytes;
+}
+
+static void case_41_many_names_take_linear_space(void **state) {
+  size_t few = save_many(420, "p");
+  assert_true(save_many(4200, "p") < 11 * few);
+  int file, group, id;
+  double last[4];
+  assert_int_equal(nc_open(scratch_path("é 1.nc"), NC_NOWRITE, &file) ||
+                       nc_inq_grp_ncid(file, "posterior", &group) ||
+                       nc_inq_varid(group, "p4199", &id) || nc_get_var_double(group, id, last) ||
+                       nc_close(file),
+                   0);
+  assert_true(last[0] == 4199 && last[3] == 4199.75);
+}
+
+static void many_names_may_differ_only_past_the_length_that_is_stored(void **state) {
+  char stem[251] = "";
+  memset(stem, 'k', sizeof stem - 1);
+  assert_true(save_many(1000, stem) < 11 * save_many(100, stem));
+}
+
 static void bad_files_give_no_posterior(void **state) {
   FQ_SCRATCH(arena);
   FQ_OWNED fdnnuq_posterior *p = make_posterior(NULL, 2, 10);
@@ -199,4 +271,7 @@ static void bad_files_give_no_posterior(void **state) {
 TEST_MAIN(TEST(a_posterior_comes_back_the_same),
           TEST(the_same_run_writes_the_same_file_without_warm_up), TEST(awkward_names_come_back),
           TEST(a_decimal_comma_changes_nothing), TEST(a_reader_does_not_disturb_a_rewrite),
-          TEST(the_first_format_still_opens), TEST(bad_files_give_no_posterior))
+          TEST(the_first_format_still_opens), TEST(case_41_names_that_netcdf_recomposed_come_back),
+          TEST(case_41_many_names_take_linear_space),
+          TEST(many_names_may_differ_only_past_the_length_that_is_stored),
+          TEST(bad_files_give_no_posterior))
