@@ -20,7 +20,9 @@ typedef struct {
 } dispatched;
 
 fdnnuq_status fdnnuq_set_error(fdnnuq_status status, const char *message) {
-  return FQ_FAIL(status, "%s", message ? message : "");
+  if (message && *message)
+    return FQ_FAIL(status, "%s", message);
+  return FQ_FAIL(status, "%s, with no reason given", fdnnuq_status_name(status));
 }
 
 fdnnuq_status fdnnuq_dispatch(fdnnuq_model *model, const fdnnuq_dispatcher *dispatcher, void *user,

@@ -4,9 +4,21 @@
 #include "model/external/command.h"
 #include "numerics/linalg.h"
 #include "workers/ask_tell.h"
+#include "workers/recheck.h"
 #include "workers/schedule.h"
 #include <math.h>
 #include <stdlib.h>
+
+/* A small budget leaves room for fewer checks of a journal. */
+enum { SOLVES_FOR_A_CHECK = 4 };
+
+/* A failure that later succeeded may have been chance, and every sitting would then forget its
+ * failures and part from the run before it. So such a journal's new failures are tried again,
+ * until this many have stood. */
+enum { DISTRUSTED_FAILURES = 2 };
+
+/* Sums of the squares of larger outputs overflow. */
+static const double largest_output = 1e150;
 
 #define OPTION(...) FQ_OPTION(fq_door_settings, __VA_ARGS__)
 static const fq_option rows[] = {
@@ -25,7 +37,7 @@ static const fq_option rows[] = {
     OPTION(journal, FQ_TEXT, "", "",
            "A file that keeps every solve, and from which the same call resumes."),
     OPTION(journal_tolerance, FQ_REAL, "1e-9", "[0, inf]",
-           "The relative change in an output at which a journal is refused; inf skips the check."),
+           "The relative change in an output at which a journal is refused; inf skips the checks."),
     OPTION(journal_sync, FQ_REAL, "0.1", "[0, inf]",
            "The seconds of solving that a power cut may lose. A killed process loses none."),
     OPTION(retry_interrupted, FQ_FLAG, "false", "",
@@ -65,6 +77,7 @@ static fdnnuq_status hire(fq_door *door) {
   door->width = door->asks || !model->kind->forward ? wanted : workers;
   door->shifts = FQ_NEW(&door->arena, fq_shift, workers);
   door->idle = FQ_NEW(&door->arena, size_t, workers);
+  door->outage.good = fq_vector(&door->arena, model->n_in);
   FQ_TRY(fq_arena_status(&door->arena));
   for (; door->idle_count < workers; door->idle_count++)
     door->idle[door->idle_count] = workers - 1 - door->idle_count;
@@ -79,70 +92,42 @@ static fdnnuq_status hire(fq_door *door) {
   return door->threaded ? fq_crew_hire_threads(&door->crew) : FDNNUQ_OK;
 }
 
-/* An output that is the difference of large terms is held only to the rounding of the largest. */
-static fdnnuq_status compare_outputs(const fq_door *door, const double *recorded,
-                                     const double *now) {
-  const fdnnuq_model *model = door->model;
-  double largest = 0;
-  for (size_t i = 0; i < model->n_out; i++)
-    largest = fmax(largest, fabs(recorded[i]));
-  for (size_t i = 0; i < model->n_out; i++) {
-    double allowed = door->settings.journal_tolerance * (fabs(recorded[i]) + 1e-6 * largest);
-    if (fabs(now[i] - recorded[i]) > allowed)
-      return FQ_FAIL(
-          FDNNUQ_ERROR_FORMAT,
-          "the journal '%s' is refused, because the solver has changed: at a recorded "
-          "point, output %zu%s%s was %.17g and is now %.17g. Use a new journal, or raise "
-          "journal_tolerance if the solver is not repeatable",
-          door->settings.journal, i, model->output_names ? ", " : "",
-          model->output_names ? model->output_names[i] : "", recorded[i], now[i]);
-  }
-  return FDNNUQ_OK;
+/* The checks are charged to the budget only if other runs' solves are there, which is the same at
+ * every resumption. Otherwise replayed solves, which are charged but not run, pay for them. */
+static size_t reserve_for_checks(const fq_door *door, const fq_journal *journal) {
+  return fq_min(fq_min(FQ_MOST_CHECKS, journal->stored),
+                fq_max(door->settings.max_solves / SOLVES_FOR_A_CHECK, 1));
 }
 
-/* Solves the latest recorded point again: it is likelier than the first to be where the posterior
- * is, and less likely to be a round number at which an edit does not show. */
+/* The checks are no part of the run, so its counts start afresh. */
 static fdnnuq_status check_solver(fq_door *door, fq_journal *journal) {
-  size_t index = journal->runs.count;
-  for (; index; index--) {
-    const fq_entry *entry = &journal->entries[journal->runs.entries[index - 1]];
-    if (entry->kind == FQ_RECORD_SOLVED && !entry->imported)
-      break;
-  }
-  if (!index || isinf(door->settings.journal_tolerance))
-    return FDNNUQ_OK;
-  FQ_SCRATCH(scratch);
-  double *x = fq_vector(&scratch, door->model->n_in);
-  double *recorded = fq_vector(&scratch, door->model->n_out);
-  double *now = fq_vector(&scratch, door->model->n_out);
-  FQ_TRY(fq_arena_status(&scratch));
-  FQ_TRY(fq_journal_read_run(journal, index - 1, x, recorded));
-  fq_outcome outcome;
-  FQ_TRY(fq_door_solve(door, 1, x, now, &outcome));
-  if (outcome != FQ_SOLVED)
-    return FQ_FAIL(outcome == FQ_FAILED ? FDNNUQ_ERROR_FORMAT : FDNNUQ_ERROR_INTERRUPTED,
-                   "the journal '%s' is refused, because a point that it records as solved no "
-                   "longer is: %s",
-                   door->settings.journal,
-                   outcome == FQ_FAILED ? door->failure.text : door->interruption.text);
-  door->counts = (fq_door_counts){.checks = 1, .retried = door->counts.retried};
+  size_t allowance =
+      fq_min(fq_min(FQ_MOST_CHECKS, reserve_for_checks(door, journal) + journal->own),
+             door->settings.max_solves);
+  bool mended = false;
+  if (!isinf(door->settings.journal_tolerance))
+    FQ_TRY(fq_recheck(door, journal, allowance, &mended));
+  door->counts = (fq_door_counts){.checks = door->counts.solves, .retried = door->counts.retried};
+  door->reserved = mended ? door->counts.checks : 0;
+  door->failure = door->interruption = (fq_first_reason){0};
   door->replayed = false;
   if (door->progress)
     door->progress->solves = 0;
-  return compare_outputs(door, recorded, now);
+  return FDNNUQ_OK;
 }
 
-/* The check is charged to the budget only if other runs' solves are there, which is the same at
- * every resumption. Otherwise a replayed solve, which is charged but not run, pays for it. */
 static fdnnuq_status open_journal(fq_door *door, uint64_t fingerprint) {
   fq_journal *journal __attribute__((cleanup(fq_journal_close_at))) = NULL;
   FQ_TRY(fq_journal_open(&journal, door->settings.journal, door->model->n_in, door->model->n_out));
   FQ_TRY(fq_journal_lock(journal, true));
+  FQ_TRY(fq_journal_select(journal, fingerprint));
   FQ_TRY(check_solver(door, journal));
   FQ_TRY(fq_journal_begin(journal, fingerprint));
   door->stored = journal->stored;
-  door->reserved = journal->stored > 0;
+  door->reserved = fq_max(door->reserved, reserve_for_checks(door, journal));
+  door->distrust = journal->mended_at ? DISTRUSTED_FAILURES : 0;
   door->journal = journal;
+  door->outage.sound = fq_outage_mark(door);
   journal = NULL;
   return FDNNUQ_OK;
 }
@@ -159,6 +144,13 @@ static fdnnuq_status borrow_journal(fq_door *door, uint64_t fingerprint) {
 
 fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_settings *settings,
                            uint64_t fingerprint, fq_progress *progress) {
+  return fq_door_open_with_limit(out, model, settings, fingerprint, progress,
+                                 (fq_output_limit){largest_output});
+}
+
+fdnnuq_status fq_door_open_with_limit(fq_door **out, fdnnuq_model *model,
+                                      const fq_door_settings *settings, uint64_t fingerprint,
+                                      fq_progress *progress, fq_output_limit limit) {
   FQ_REQUIRE_OUT(out);
   FQ_REQUIRE_HANDLE(model, &fq_model_class);
   fq_door *door = calloc(1, sizeof *door);
@@ -170,6 +162,7 @@ fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_set
   door->settings.max_seconds = isnan(settings->max_seconds) ? 0 : settings->max_seconds;
   door->settings.solve_timeout = isnan(settings->solve_timeout) ? 0 : settings->solve_timeout;
   door->progress = progress;
+  door->limit = limit;
   door->reruns = fq_command_retries(model);
   door->asks = fq_is_ask_tell(model);
   fq_door_start_clock(door);
@@ -182,6 +175,20 @@ fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_set
   else
     fq_door_close(door);
   return status;
+}
+
+bool fq_door_is_absurd(const fq_door *door, const double *y) {
+  const fq_output_limit *limit = &door->limit;
+  size_t n_out = door->model->n_out;
+  if (fq_sum_of_sizes(n_out, y) < fmin(limit->size, largest_output))
+    return false;
+  for (size_t i = 0; i < n_out; i++)
+    if (fabs(y[i]) >=
+        (limit->which && limit->which[i] ? limit->size : fmax(limit->size, largest_output))) {
+      fq_explain("the model's output[%zu] is %g, which is too large to be a result", i, y[i]);
+      return true;
+    }
+  return false;
 }
 
 void fq_door_close(fq_door *door) {
@@ -282,7 +289,7 @@ fq_door_counts fq_door_count(const fq_door *door) {
 }
 
 const char *fq_door_first_failure(const fq_door *door) {
-  return door->failure.text;
+  return door->failure.place ? door->failure.text : door->interruption.text;
 }
 
 const char *fq_door_first_interruption(const fq_door *door) {

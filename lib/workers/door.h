@@ -33,13 +33,29 @@ typedef struct fq_door fq_door;
 fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_settings *settings,
                            uint64_t fingerprint, fq_progress *progress);
 
+/* Solvers mark a failure with values such as 1e30, so a solve with an absurd output has failed. Any
+ * output is absurd once its square nears overflow. Those marked in `which` are from `size` on. */
+typedef struct fq_output_limit {
+  double size;
+  const bool *which; /* [n_out], and kept; NULL for none */
+} fq_output_limit;
+
+/* fq_door_open, for a caller that knows how large the outputs can be. */
+fdnnuq_status fq_door_open_with_limit(fq_door **out, fdnnuq_model *model,
+                                      const fq_door_settings *settings, uint64_t fingerprint,
+                                      fq_progress *progress, fq_output_limit limit);
+
+/* If so, the last error names the output. */
+bool fq_door_is_absurd(const fq_door *door, const double *y);
+
 /* NULL is allowed. Leaves the last error as it was. */
 void fq_door_close(fq_door *door);
 
 /* Solves x [count][n_in] into y [count][n_out], with NaN in the rows that are not FQ_SOLVED.
  * A point's failure is an outcome, not an error. Returns FDNNUQ_ERROR_BUDGET, having solved
  * nothing, if `count` is over fq_door_remaining; FDNNUQ_ERROR_STOPPED if the solver, the progress
- * callback or the clock ends the run; FDNNUQ_PENDING if the user must supply the solves. */
+ * callback or the clock ends the run, or if the solver has stopped working at every point;
+ * FDNNUQ_PENDING if the user must supply the solves. */
 fdnnuq_status fq_door_solve(fq_door *door, size_t count, const double *x, double *y,
                             fq_outcome *outcomes);
 
@@ -75,7 +91,7 @@ size_t fq_door_remaining(const fq_door *door);
 
 fq_door_counts fq_door_count(const fq_door *door);
 
-/* Why the first failed solve failed, or "". Lent. */
+/* Why the first failed solve failed, or else why the first was interrupted, or "". Lent. */
 const char *fq_door_first_failure(const fq_door *door);
 
 /* Why the first solve that stayed interrupted was, or "". Lent. */

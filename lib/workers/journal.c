@@ -76,6 +76,11 @@ static bool is_own_solve(const fq_journal *journal, const fq_entry *entry) {
   return entry->kind <= FQ_RECORD_INTERRUPTED && !entry->imported && entry->run == journal->run;
 }
 
+/* What a run solved before its solver was mended is no waste of its own. */
+static bool is_charged(const fq_journal *journal, const fq_entry *entry) {
+  return is_own_solve(journal, entry) && entry >= journal->entries + journal->mended_at;
+}
+
 static fdnnuq_status index_record(void *context, const fq_record *record, uint64_t offset) {
   fq_journal *journal = context;
   if (journal->count == journal->capacity)
@@ -94,7 +99,7 @@ static fdnnuq_status index_record(void *context, const fq_record *record, uint64
                       .imported = record->imported};
   if (record->x)
     entry->key = fq_point_key(journal->file.n_in, record->x, journal->file.n_out, record->v);
-  journal->unused += is_own_solve(journal, entry);
+  journal->unused += is_charged(journal, entry);
   link_entry(journal, journal->count++);
   return FDNNUQ_OK;
 }
@@ -125,23 +130,80 @@ fdnnuq_status fq_journal_unlock(fq_journal *journal) {
   return status;
 }
 
-fdnnuq_status fq_journal_begin(fq_journal *journal, uint64_t run) {
+static bool is_loss(const fq_entry *entry) {
+  return (entry->kind == FQ_RECORD_FAILED || entry->kind == FQ_RECORD_INTERRUPTED) &&
+         !entry->imported;
+}
+
+/* Raises *place to that of a later result at the point of entry `loss`. x is room for a point. */
+static fdnnuq_status find_mending(fq_journal *journal, size_t loss, double *x, size_t *place) {
+  const fq_entry *lost = &journal->entries[loss];
+  size_t n_in = journal->file.n_in;
+  for (uint32_t link = journal->buckets[lost->key & (journal->capacity - 1)];
+       link - 1 > fq_max(loss, *place); link = journal->entries[link - 1].older) {
+    const fq_entry *each = &journal->entries[link - 1];
+    if (each->key != lost->key || each->kind != FQ_RECORD_SOLVED || each->adjoint || each->imported)
+      continue;
+    fq_record record;
+    FQ_TRY(fq_journal_read_point(journal, lost, &record));
+    fq_copy(n_in, record.x, x);
+    FQ_TRY(fq_journal_read_point(journal, each, &record));
+    if (memcmp(record.x, x, n_in * sizeof *x) == 0)
+      *place = link - 1;
+  }
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_journal_forget_mended(fq_journal *journal) {
+  FQ_SCRATCH(scratch);
+  double *x = NULL;
+  size_t mended_at[FQ_RECORD_INTERRUPTED + 1] = {0};
+  for (size_t i = 0; i < journal->count; i++) {
+    const fq_entry *entry = &journal->entries[i];
+    if (!is_loss(entry) || entry->adjoint)
+      continue;
+    x = x ? x : fq_vector(&scratch, journal->file.n_in);
+    FQ_TRY(fq_arena_status(&scratch));
+    FQ_TRY(find_mending(journal, i, x, &mended_at[entry->kind]));
+  }
+  for (size_t i = 0; i < journal->count; i++) {
+    fq_entry *entry = &journal->entries[i];
+    entry->forgotten = is_loss(entry) && i < mended_at[entry->kind];
+  }
+  size_t kept = 0;
+  for (size_t k = 0; k < journal->runs.count; k++)
+    if (!journal->entries[journal->runs.entries[k]].forgotten)
+      journal->runs.entries[kept++] = journal->runs.entries[k];
+  journal->runs.count = kept;
+  journal->mended_at = fq_max(mended_at[FQ_RECORD_FAILED], mended_at[FQ_RECORD_INTERRUPTED]);
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_journal_select(fq_journal *journal, uint64_t run) {
+  FQ_TRY(fq_journal_forget_mended(journal));
   journal->run = run;
-  journal->stored = journal->unused = 0;
-  bool begun = false;
+  journal->stored = journal->own = journal->unused = 0;
+  journal->begun = false;
   for (size_t i = 0; i < journal->count; i++) {
     fq_entry *entry = &journal->entries[i];
     entry->used = false;
-    begun |= entry->kind == FQ_RECORD_RUN && entry->run == run;
-    journal->stored += !begun && entry->kind <= FQ_RECORD_FAILED && !entry->adjoint;
-    journal->unused += is_own_solve(journal, entry);
+    journal->begun |= entry->kind == FQ_RECORD_RUN && entry->run == run;
+    journal->stored +=
+        !journal->begun && entry->kind <= FQ_RECORD_FAILED && !entry->adjoint && !entry->forgotten;
+    journal->own += is_own_solve(journal, entry);
+    journal->unused += is_charged(journal, entry);
   }
-  return begun ? FDNNUQ_OK
-               : fq_journal_append(journal, &(fq_record){FQ_RECORD_RUN, .run = run}, true);
+  return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_journal_begin(fq_journal *journal, uint64_t run) {
+  FQ_TRY(fq_journal_select(journal, run));
+  return journal->begun ? FDNNUQ_OK
+                        : fq_journal_append(journal, &(fq_record){FQ_RECORD_RUN, .run = run}, true);
 }
 
 void fq_journal_use(fq_journal *journal, fq_entry *entry) {
-  journal->unused -= !entry->used && is_own_solve(journal, entry);
+  journal->unused -= !entry->used && is_charged(journal, entry);
   entry->used = true;
 }
 
@@ -152,6 +214,44 @@ fdnnuq_status fq_journal_append(fq_journal *journal, const fq_record *record, bo
   FQ_TRY(index_record(journal, record, offset));
   if (used)
     fq_journal_use(journal, &journal->entries[journal->count - 1]);
+  return FDNNUQ_OK;
+}
+
+static void drop_last_entry(fq_journal *journal) {
+  fq_entry *entry = &journal->entries[--journal->count];
+  fq_journal_use(journal, entry);
+  journal->buckets[entry->key & (journal->capacity - 1)] = entry->older;
+  journal->runs.count -= entry->kind <= FQ_RECORD_FAILED && !entry->adjoint;
+}
+
+static fdnnuq_status copy_result(fq_arena *arena, fq_journal *journal, const fq_entry *entry,
+                                 fq_record *record) {
+  FQ_TRY(fq_journal_read_point(journal, entry, record));
+  record->x = fq_clone(arena, journal->file.n_in, record->x);
+  record->v = record->v ? fq_clone(arena, journal->file.n_out, record->v) : NULL;
+  record->rest = fq_clone(arena, record->rest_bytes / sizeof(double), record->rest);
+  return fq_arena_status(arena);
+}
+
+/* The results among them, of solves that were in flight, are written again. */
+fdnnuq_status fq_journal_retract_losses(fq_journal *journal, size_t first) {
+  while (first < journal->count && journal->entries[first].kind == FQ_RECORD_SOLVED)
+    first++;
+  if (first == journal->count)
+    return FDNNUQ_OK;
+  FQ_SCRATCH(scratch);
+  fq_record *results = FQ_NEW(&scratch, fq_record, journal->count - first);
+  FQ_TRY(fq_arena_status(&scratch));
+  size_t count = 0;
+  for (size_t i = first; i < journal->count; i++)
+    if (journal->entries[i].kind == FQ_RECORD_SOLVED)
+      FQ_TRY(copy_result(&scratch, journal, &journal->entries[i], &results[count++]));
+  FQ_TRY(fq_records_cut(&journal->file, journal->entries[first].offset));
+  journal->unsynced = true;
+  while (journal->count > first)
+    drop_last_entry(journal);
+  for (size_t k = 0; k < count; k++)
+    FQ_TRY(fq_journal_append(journal, &results[k], true));
   return FDNNUQ_OK;
 }
 
@@ -171,6 +271,8 @@ fq_record fq_journal_answer(const fq_journal *journal, const double *x, const do
 }
 
 static bool is_wanted(const fq_journal *journal, const fq_entry *entry, unsigned what) {
+  if (entry->forgotten)
+    return false;
   if (entry->imported)
     return what & FQ_FIND_IMPORTS;
   if (entry->kind == FQ_RECORD_INTERRUPTED)
@@ -201,12 +303,18 @@ fdnnuq_status fq_journal_find(fq_journal *journal, const double *x, const double
   return *entry ? fq_records_read(file, (*entry)->offset, record) : FDNNUQ_OK;
 }
 
+fdnnuq_status fq_journal_read_point(fq_journal *journal, const fq_entry *entry, fq_record *record) {
+  FQ_TRY(fq_records_read(&journal->file, entry->offset, record));
+  if (!record->x || record->kind != entry->kind || entry->adjoint != (record->v != NULL))
+    return FQ_FAIL(FDNNUQ_ERROR_IO, "the journal '%s' was rewritten while in use",
+                   journal->file.path);
+  return FDNNUQ_OK;
+}
+
 fdnnuq_status fq_journal_read_run(fq_journal *journal, size_t index, double *x, double *y) {
   fq_record record;
   fq_record_file *file = &journal->file;
-  FQ_TRY(fq_records_read(file, journal->entries[journal->runs.entries[index]].offset, &record));
-  if (!record.x || record.v)
-    return FQ_FAIL(FDNNUQ_ERROR_IO, "the journal '%s' was rewritten while in use", file->path);
+  FQ_TRY(fq_journal_read_point(journal, &journal->entries[journal->runs.entries[index]], &record));
   if (x)
     fq_copy(file->n_in, record.x, x);
   if (y && record.kind == FQ_RECORD_SOLVED)

@@ -281,6 +281,14 @@ fdnnuq_status fq_records_read(fq_record_file *file, uint64_t offset, fq_record *
   return bytes ? FDNNUQ_OK : damaged(file, offset);
 }
 
+fdnnuq_status fq_records_cut(fq_record_file *file, uint64_t offset) {
+  if (ftruncate(file->descriptor, (off_t)offset) != 0)
+    return system_error(file, "shorten");
+  file->size = file->end = offset;
+  file->window_bytes = 0;
+  return FDNNUQ_OK;
+}
+
 /* What follows the last whole record is a torn tail only if no later record begins in it. */
 static fdnnuq_status scan_tail(fq_record_file *file, bool repair) {
   frame head;
@@ -292,8 +300,8 @@ static fdnnuq_status scan_tail(fq_record_file *file, bool repair) {
     if (found)
       return damaged(file, file->end);
   }
-  if (repair && ftruncate(file->descriptor, (off_t)file->end) != 0)
-    return system_error(file, "repair");
+  if (repair)
+    return fq_records_cut(file, file->end);
   file->size = file->end;
   file->window_bytes = 0;
   return FDNNUQ_OK;

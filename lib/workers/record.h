@@ -57,6 +57,9 @@ fdnnuq_status fq_records_read(fq_record_file *file, uint64_t offset, fq_record *
 /* Writes at `end`, which needs the lock. The record's arrays must not be lent by this file. */
 fdnnuq_status fq_records_append(fq_record_file *file, const fq_record *record);
 
+/* Drops the records from `offset` on, which needs the lock. */
+fdnnuq_status fq_records_cut(fq_record_file *file, uint64_t offset);
+
 fdnnuq_status fq_records_sync(fq_record_file *file);
 
 /* Rewrites every checksum in the image of a file, so that a fuzzer can get past them. */

@@ -21,6 +21,7 @@ fdnnuq_status fdnnuq_runs_open(fdnnuq_runs **out, const char *journal) {
   FQ_TRY(fq_handle_create(&runs, &runs_class, sizeof *runs));
   FQ_TRY(fq_journal_open(&runs->journal, journal, 0, 0));
   FQ_TRY(fq_journal_refresh(runs->journal));
+  FQ_TRY(fq_journal_forget_mended(runs->journal));
   *out = fdnnuq_retain(runs);
   return FDNNUQ_OK;
 }

@@ -84,7 +84,7 @@ static void fill_desk(fq_door *door, size_t worker, size_t most) {
   const fq_desk *desk = &door->crew.desks[worker];
   size_t n_in = door->model->n_in;
   fq_shift *shift = &door->shifts[worker];
-  *shift = (fq_shift){door->first, 0};
+  *shift = (fq_shift){door->first, 0, fq_outage_mark(door)};
   fq_task *task;
   do {
     task = dequeue(door);
@@ -110,6 +110,18 @@ static void note_time(fq_door *door, double seconds, size_t rows) {
   door->unsynced_seconds += seconds;
 }
 
+static fdnnuq_status clear_row(fq_door *door, const fq_desk *desk, size_t row, fq_task *task,
+                               fq_mark *began, bool shared) {
+  const double *result = desk->result + row * door->model->n_out;
+  const char *message = desk->job->message;
+  fdnnuq_status status = desk->status[row];
+  fq_door_vet(door, task, result, &status, &message);
+  fq_outage_observe(door, task, status, began);
+  return task == &door->outage.check
+             ? fq_outage_conclude(door, status, message)
+             : fq_door_conclude(door, task, status, result, message, shared);
+}
+
 /* Concludes every row of a worker's job, even after one of them has ended the run. */
 static fdnnuq_status clear_desk(fq_door *door, size_t worker) {
   const fq_desk *desk = &door->crew.desks[worker];
@@ -123,12 +135,11 @@ static fdnnuq_status clear_desk(fq_door *door, size_t worker) {
   for (size_t i = 0; shift.tasks; i++) {
     fq_task *task = shift.tasks;
     shift.tasks = task->next;
-    fdnnuq_status status =
-        fq_door_conclude(door, task, desk->status[i], desk->result + i * door->model->n_out,
-                         desk->job->message, shared);
+    fdnnuq_status status = clear_row(door, desk, i, task, &shift.began, shared);
     door->stopping |= status != FDNNUQ_OK;
     overall = overall == FDNNUQ_OK ? status : overall;
   }
+  fq_outage_watch(door);
   return overall;
 }
 
@@ -202,7 +213,8 @@ static fdnnuq_status sync_if_due(fq_door *door, bool about_to_use) {
 static fdnnuq_status run_queue(fq_door *door) {
   while (door->outstanding) {
     bool in_time = !(door->deadline > 0) || fq_seconds() + door->longest < door->deadline;
-    if (door->first && door->idle_count && in_time)
+    bool held = door->outage.doubted && door->first != &door->outage.check && door->in_flight;
+    if (door->first && door->idle_count && in_time && !held)
       FQ_TRY(launch(door));
     else if (door->in_flight)
       FQ_TRY(collect(door));
@@ -305,7 +317,8 @@ fdnnuq_status fq_door_serve(fq_door *door, const fq_request *request) {
     fq_ahead_drop_hints(&door->ahead);
   door->first = NULL;
   door->queued = door->outstanding = door->owed = 0;
-  door->stopping = false;
+  door->stopping = door->outage.doubted = false;
+  door->outage.tries = 0;
   door->asked += request->count;
   if (door->progress)
     door->progress->solves = door->counts.solves;

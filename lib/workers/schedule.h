@@ -7,6 +7,7 @@
 #include "workers/ahead.h"
 #include "workers/crew.h"
 #include "workers/journal.h"
+#include "workers/outage.h"
 
 typedef struct fq_request {
   size_t count;
@@ -28,6 +29,7 @@ typedef struct fq_first_reason {
 typedef struct fq_shift {
   fq_task *tasks; /* the worker's job, as a list */
   size_t count;
+  fq_mark began;
 } fq_shift;
 
 struct fq_door {
@@ -39,7 +41,10 @@ struct fq_door {
   fq_first_reason failure, interruption;
   size_t width;    /* how many points can be solved in the time of one */
   size_t reruns;   /* how often a failed solve is tried again, which only an executable asks */
-  size_t reserved; /* of the budget, for the check solve */
+  size_t distrust; /* the failures still to be tried harder, in case the solver is erratic */
+  size_t reserved; /* of the budget, for the journal's checks */
+  fq_output_limit limit;
+  fq_outage outage;
 
   fq_journal *journal; /* may be NULL */
   size_t stored;
@@ -87,6 +92,10 @@ fdnnuq_status fq_door_admit(fq_door *door, fq_task *task, bool urgent);
 
 /* Charges the budget for a run of the task that is about to start. */
 void fq_door_charge(fq_door *door, fq_task *task);
+
+/* Turns a success with an absurd output into a failure, whose message is the last error. */
+void fq_door_vet(const fq_door *door, const fq_task *task, const double *result,
+                 fdnnuq_status *status, const char **message);
 
 /* Takes the end of a task's run. `shared` says that it was one of many in a call of the model. */
 fdnnuq_status fq_door_conclude(fq_door *door, fq_task *task, fdnnuq_status status,

@@ -4,6 +4,9 @@
 #include "workers/schedule.h"
 #include <math.h>
 
+/* An erratic solver that fails three times in ten seldom does so this often at one point. */
+enum { DISTRUSTFUL_RERUNS = 6 };
+
 void fq_door_enqueue(fq_door *door, fq_task *task, bool urgent) {
   task->next = urgent ? door->first : NULL;
   if (!urgent && door->first)
@@ -76,7 +79,7 @@ static fdnnuq_status settle(fq_door *door, fq_task *task, fdnnuq_status status,
 
 static fdnnuq_status write_down(fq_door *door, const fq_task *task, fdnnuq_status status,
                                 const double *result, const char *message) {
-  if (!door->journal)
+  if (!door->journal || (door->outage.found && status != FDNNUQ_OK))
     return FDNNUQ_OK;
   fq_record record = fq_journal_answer(door->journal, task->x, task->v, status, result, message);
   return fq_journal_append(door->journal, &record, true);
@@ -109,6 +112,10 @@ static fdnnuq_status retry_or_give_up(fq_door *door, fq_task *task, const char *
   return settle(door, task, FDNNUQ_ERROR_INTERRUPTED, NULL, message);
 }
 
+static size_t reruns(const fq_door *door) {
+  return fq_max(door->reruns, door->distrust ? DISTRUSTFUL_RERUNS : 0);
+}
+
 static bool is_verdict(fdnnuq_status status) {
   return status == FDNNUQ_OK || status == FDNNUQ_NO_SOLUTION;
 }
@@ -116,8 +123,9 @@ static bool is_verdict(fdnnuq_status status) {
 /* Hands over a result that has been written down, if it is one to write. */
 static fdnnuq_status deliver(fq_door *door, fq_task *task, fdnnuq_status status,
                              const double *result, const char *message, bool shared) {
-  if (status == FDNNUQ_NO_SOLUTION && task->failures++ < door->reruns)
+  if (status == FDNNUQ_NO_SOLUTION && task->failures++ < reruns(door))
     return retry(door, task, status, message);
+  door->distrust -= status == FDNNUQ_NO_SOLUTION && door->distrust;
   if (is_verdict(status))
     return settle(door, task, status, result, message);
   if (status == FDNNUQ_ERROR_INTERRUPTED)
@@ -152,9 +160,17 @@ static fdnnuq_status keep_guess(fq_door *door, fq_guess *guess, fdnnuq_status st
   return FDNNUQ_OK;
 }
 
+void fq_door_vet(const fq_door *door, const fq_task *task, const double *result,
+                 fdnnuq_status *status, const char **message) {
+  if (*status == FDNNUQ_OK && !task->v && fq_door_is_absurd(door, result)) {
+    *status = FDNNUQ_NO_SOLUTION;
+    *message = fdnnuq_last_error();
+  }
+}
+
 fdnnuq_status fq_door_conclude(fq_door *door, fq_task *task, fdnnuq_status status,
                                const double *result, const char *message, bool shared) {
-  bool final = status == FDNNUQ_OK || (is_verdict(status) && task->failures >= door->reruns);
+  bool final = status == FDNNUQ_OK || (is_verdict(status) && task->failures >= reruns(door));
   fdnnuq_status written = final ? write_down(door, task, status, result, message) : FDNNUQ_OK;
   if (task->guess)
     FQ_TRY(keep_guess(door, task->guess, status, result, message, shared));
@@ -189,7 +205,11 @@ static fdnnuq_status replay(fq_door *door, fq_task *task, fq_entry *entry,
   fdnnuq_status status = record->kind == FQ_RECORD_SOLVED   ? FDNNUQ_OK
                          : record->kind == FQ_RECORD_FAILED ? FDNNUQ_NO_SOLUTION
                                                             : FDNNUQ_ERROR_INTERRUPTED;
-  return settle(door, task, status, record->rest, record->rest);
+  const char *message = record->rest;
+  fq_door_vet(door, task, record->rest, &status, &message);
+  if (status == FDNNUQ_OK && !task->v)
+    fq_outage_remember(door, task->x);
+  return settle(door, task, status, record->rest, message);
 }
 
 fdnnuq_status fq_door_admit(fq_door *door, fq_task *task, bool urgent) {

@@ -49,15 +49,15 @@ static void spill(const char *path, const char *bytes, size_t size) {
   assert_int_equal(fclose(file), 0);
 }
 
-static void a_run_resumes_with_one_check(void **state) {
+static void a_run_resumes_with_a_few_checks(void **state) {
   bench b = set_up(TOY_FAILS);
   fq_door_counts first = sit(&b, 0, 200, "");
   fq_door_counts again = sit(&b, 0, 200, "workers=5");
-  assert_int_equal(b.solver->started + b.solver->adjoints, 1);
+  assert_int_equal(b.solver->started + b.solver->adjoints, CHECKS);
   assert_int_equal(again.replayed, first.solves + first.adjoints);
   assert_int_equal(again.failed, first.failed);
   assert_int_equal(sit(&b, 0, 210, "").solves, 630);
-  assert_int_equal(b.solver->started, 31);
+  assert_int_equal(b.solver->started, 30 + CHECKS);
   fdnnuq_release(b.model);
 }
 
@@ -71,7 +71,7 @@ static void waste_of_an_earlier_sitting_is_charged(void **state) {
   b.solver->started = b.solver->adjoints = 0;
   assert_ok(open_run(&door, &b, 0, text("max_solves=%zu", spent + 10)));
   assert_status(walk(door, 0, 99, 3, 0.8, FQ_FAILED), FDNNUQ_ERROR_BUDGET, "max_solves");
-  assert_in_range(b.solver->started + b.solver->adjoints, 2, 11);
+  assert_in_range(b.solver->started + b.solver->adjoints, 1 + CHECKS, 10 + CHECKS);
   fq_door_close(door);
   fdnnuq_release(b.model);
 }
@@ -193,11 +193,35 @@ static void interruptions_are_replayed_only_to_their_own_run(void **state) {
   assert_true(interrupted > 0);
   assert_int_equal(count_runs(b.path), 18 - interrupted);
   assert_int_equal(sit(&b, 0, 6, "processes=true").interrupted, interrupted);
-  assert_int_equal(b.solver->started, 1);
+  assert_int_equal(b.solver->started, CHECKS + 2); /* the check that crashes is retried */
   b.solver->habit = TOY_SOLVES;
   assert_int_equal(sit(&b, 0, 6, "retry_interrupted=true").interrupted, 0);
-  assert_int_equal(b.solver->started, 1 + interrupted);
+  assert_int_equal(b.solver->started, CHECKS + interrupted);
   assert_int_equal(sit(&b, 0, 6, "").interrupted, 0);
+  fdnnuq_release(b.model);
+}
+
+static void interruptions_are_forgotten_once_one_succeeds(void **state) {
+  bench b = set_up(TOY_CRASHES);
+  assert_true(sit(&b, 0, 9, "processes=true").interrupted > 1);
+  b.solver->habit = TOY_SOLVES;
+  assert_int_equal(sit(&b, 0, 9, "").interrupted, 0);
+  fdnnuq_release(b.model);
+}
+
+static void crashes_everywhere_are_an_outage(void **state) {
+  bench b = set_up(TOY_SOLVES);
+  fq_door *door;
+  assert_ok(open_run(&door, &b, 0, "processes=true workers=2"));
+  assert_ok(walk(door, 0, 2, 3, 1, FQ_SOLVED));
+  b.solver->crash_every = 1;
+  assert_status(walk(door, 2, 3, 40, -1, FQ_INTERRUPTED), FDNNUQ_ERROR_STOPPED, "stopped working");
+  fq_door_close(door);
+  assert_in_range(b.solver->started, 6, 6 + 36);
+  b.solver->crash_every = 0;
+  assert_ok(open_run(&door, &b, 0, "journal_tolerance=inf"));
+  assert_ok(walk(door, 2, 3, 40, 1, FQ_SOLVED));
+  fq_door_close(door);
   fdnnuq_release(b.model);
 }
 
@@ -237,9 +261,11 @@ static void the_sample_of_version_1_is_read(void **state) {
   fdnnuq_release(runs);
 }
 
-TEST_MAIN(TEST(a_run_resumes_with_one_check), TEST(waste_of_an_earlier_sitting_is_charged),
+TEST_MAIN(TEST(a_run_resumes_with_a_few_checks), TEST(waste_of_an_earlier_sitting_is_charged),
           TEST(a_tail_torn_anywhere_is_dropped), TEST(damage_is_refused_and_left_alone),
           TEST(another_solver_is_refused), TEST(a_live_journal_is_readable_but_not_shared),
           TEST(a_run_always_sees_the_stored_solves_that_it_first_saw),
           TEST(interruptions_are_replayed_only_to_their_own_run),
-          TEST(a_full_disk_stops_the_run_and_loses_nothing), TEST(the_sample_of_version_1_is_read))
+          TEST(interruptions_are_forgotten_once_one_succeeds),
+          TEST(crashes_everywhere_are_an_outage), TEST(a_full_disk_stops_the_run_and_loses_nothing),
+          TEST(the_sample_of_version_1_is_read))

@@ -75,7 +75,9 @@ static void a_journal_resumes_on_other_ranks(void **state) {
   solver->started = 0;
   compare_on_root(problem, 1, FDNNUQ_MPI_DEDICATED_ROOT, text(SHORT_FULL " journal='%s'", path),
                   problem);
-  assert_int_equal(solver->started, rank_in(MPI_COMM_WORLD) < 2); /* the two checks */
+  int started = (int)solver->started;
+  MPI_Allreduce(MPI_IN_PLACE, &started, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  assert_int_equal(started, 2 * CHECKS); /* the root's own run is checked too */
   fdnnuq_release(problem);
 }
 

@@ -41,14 +41,15 @@ static void kill_and_resume(const char *run, const char *how, size_t workers, si
     for (size_t kept = 0; kills && kept < total; kills--) {
       size_t before = solver->started;
       pid_t child = infer_in_child(problem, options);
-      if (!wait_for_solves(child, solver, before + 2 + (size_t)(erand48(seed) * (double)total / 6)))
+      if (!wait_for_solves(child, solver,
+                           before + CHECKS + 1 + (size_t)(erand48(seed) * (double)total / 6)))
         break;
       usleep((useconds_t)(erand48(seed) * 1000));
       size_t started = solver->started - before;
       kill(child, SIGKILL);
       while (wait(NULL) > 0) /* its workers too, which must die with it */
         continue;
-      assert_in_range(kept + started, 0, count_runs(path) + workers + (kept > 0));
+      assert_in_range(kept + started, 0, count_runs(path) + workers + (kept > 0 ? CHECKS : 0));
       kept = count_runs(path);
     }
     assert_same_draws(expected, infer(problem, options));
@@ -97,7 +98,7 @@ static void case_14_a_hung_run_can_be_read_and_is_not_disturbed(void **state) {
   assert_false(wait_for_solves(child, solver, SIZE_MAX));
   size_t started = solver->started;
   assert_same_draws(expected, infer(problem, options));
-  assert_int_equal(solver->started, started + 1);
+  assert_int_equal(solver->started, started + CHECKS);
   fdnnuq_release(expected);
   fdnnuq_release(problem);
 }
@@ -203,7 +204,7 @@ static void max_seconds_cuts_a_run_into_sittings(void **state) {
     if (!posterior)
       assert_status(status, FDNNUQ_ERROR_STOPPED, "max_seconds");
   }
-  assert_true(sittings > 1 && solver->started <= count_runs(path) + sittings);
+  assert_true(sittings > 1 && solver->started <= count_runs(path) + CHECKS * (sittings - 1));
   assert_same_draws(expected, posterior);
   fdnnuq_release(expected);
   fdnnuq_release(problem);

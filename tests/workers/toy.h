@@ -7,6 +7,9 @@
 
 enum { TOY_IN = 2, TOY_OUT = 3 };
 
+/* The solves that check a journal, when none needs a second chance. */
+enum { CHECKS = 8 };
+
 /* What it does where x[0] > edge. */
 typedef enum { TOY_SOLVES, TOY_FAILS, TOY_STOPS, TOY_CRASHES, TOY_EXITS, TOY_HANGS } toy_habit;
 

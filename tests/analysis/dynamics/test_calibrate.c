@@ -175,7 +175,7 @@ static void a_journal_resumes_a_calibration(void **state) {
   assert_true(calls > 50 && calls <= stat_of(first, "solves"));
   calls = 0;
   fdnnuq_calibration *again = calibrated(problem, options);
-  assert_true(calls <= 1);
+  assert_true(calls <= 10);
   assert_memory_equal(best_of(first), best_of(again), 4 * sizeof(double));
   fdnnuq_release(first);
   fdnnuq_release(again);
