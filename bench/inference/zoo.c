@@ -63,7 +63,7 @@ static void try_problem(const zoo_entry *entry, fdnnuq_problem *problem, tally *
   BENCH_OK(zoo_answer(entry, &reference));
   for (int k = 0; k < seeds; k++) {
     zoo_finding worst;
-    runs[k] = infer(problem, "", 101 + k);
+    runs[k] = infer(problem, zoo_options(entry), 101 + k);
     BENCH_OK(zoo_check(&reference, runs[k].posterior, &worst));
     solves[k] = runs[k].solves;
     ess[k] = runs[k].ess;

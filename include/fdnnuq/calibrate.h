@@ -36,7 +36,7 @@ FDNNUQ_API fdnnuq_status fdnnuq_calibration_descents(const fdnnuq_calibration *c
 FDNNUQ_API fdnnuq_status fdnnuq_calibration_stat(const fdnnuq_calibration *calibration,
                                                  const char *key, double *value);
 
-/* Lends a summary for people, ending in a newline. */
+/* Lends a summary for people, ending in a newline. It says whether the model fits the data. */
 FDNNUQ_API fdnnuq_status fdnnuq_calibration_summary(const fdnnuq_calibration *calibration,
                                                     const char **text);
 

@@ -14,7 +14,8 @@ typedef struct fdnnuq_laplace fdnnuq_laplace;
 /* Searches for modes as fdnnuq_infer does, and polishes the heaviest. The approximation is Gaussian
  * in the coordinates in which the prior is standard normal, with the Gauss-Newton Hessian, so it is
  * exact for a linear model with normal priors and noise. Returns the result with FDNNUQ_UNRELIABLE
- * if other modes hold over 1% of the mass, or if max_solves ended the search. Any thread. */
+ * if other modes hold over 1% of the mass, if max_solves ended the search, if the data are
+ * impossible under the model, or if failed solves cut off over a twentieth of it. Any thread. */
 FDNNUQ_API fdnnuq_status fdnnuq_laplace_create(fdnnuq_laplace **out, fdnnuq_problem *problem,
                                                const char *options);
 
@@ -34,8 +35,9 @@ FDNNUQ_API fdnnuq_status fdnnuq_laplace_draw(const fdnnuq_laplace *laplace, size
                                              uint64_t seed, double *x);
 
 /* A figure by name: "log_posterior" (log prior + log likelihood at the mode), "log_evidence",
- * "informed" (the directions in which the data outweigh the prior), "modes", "solves" or
- * "adjoints". */
+ * "informed" (the directions in which the data outweigh the prior), "modes", "solves",
+ * "adjoints", "cut_off" (the share that failed solves cut off) or "chi_square" (at the mode; NaN
+ * for a callback likelihood). */
 FDNNUQ_API fdnnuq_status fdnnuq_laplace_stat(const fdnnuq_laplace *laplace, const char *key,
                                              double *value);
 

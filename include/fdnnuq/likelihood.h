@@ -60,7 +60,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_likelihood_student(fdnnuq_likelihood **out, size
                                                    const double *data, const double *scale,
                                                    double degrees, const char *options);
 
-/* Whole counts with Poisson distributions of mean y. The likelihood is zero where y < 0. */
+/* Whole counts with Poisson distributions of mean y. The likelihood is zero where y < 0, but
+ * for a solver's rounding: down to -(1e-4 + 1e-5 times the largest count), y stands for 0. */
 FDNNUQ_API fdnnuq_status fdnnuq_likelihood_poisson(fdnnuq_likelihood **out, size_t n,
                                                    const double *counts, const char *options);
 

@@ -8,6 +8,10 @@
 
 enum { MOST_DATA = 1000000000, MOST_CORRELATED_DATA = 40000 };
 
+/* A solver's 0 is off by its tolerance, which for common defaults is within this share of its
+ * largest output. The floor is a mean that no count could tell from 0. */
+static const double relative_rounding = 1e-5, least_rounding = 1e-4;
+
 typedef struct {
   bool allow_missing;
   const char *noise;
@@ -137,6 +141,8 @@ static fdnnuq_status read_datum(fq_observations *self, size_t i, double datum, b
   self->centre[i] = self->errors == FQ_LOGNORMAL_ERRORS ? log(datum) : datum;
   self->weight[i] = self->errors == FQ_CORRELATED_ERRORS ? 1 : 1 / self->sd[i];
   self->constant += constant_term(self, i);
+  if (self->errors == FQ_POISSON_ERRORS)
+    self->rounding = fmax(self->rounding, least_rounding + relative_rounding * datum);
   return FDNNUQ_OK;
 }
 

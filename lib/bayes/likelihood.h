@@ -4,6 +4,7 @@
 
 #include "bayes/covariance.h"
 #include "bayes/problem.h"
+#include <math.h>
 
 typedef enum {
   FQ_NORMAL_ERRORS,
@@ -27,6 +28,7 @@ typedef struct fq_observations {
   double common_weight; /* the weight of every output, or 0 if they differ */
   double constant;      /* the misfit's terms that depend on neither x nor y */
   double degrees;
+  double rounding; /* of counts: a mean within this of 0 may be a solver's 0 */
   /* Correlated errors. `order` lists the fitted outputs and then the missing ones, so that `whole`
    * draws both, and its leading block `seen` is the factor for the data. */
   size_t *order;
@@ -67,6 +69,11 @@ uint64_t fq_likelihood_fingerprint(const fdnnuq_likelihood *likelihood);
 /* What multiplies output i's sd at x. */
 static inline double fq_noise_factor(const fdnnuq_likelihood *self, const double *x, size_t i) {
   return self->group_of && self->group_of[i] ? x[self->groups[self->group_of[i] - 1].parameter] : 1;
+}
+
+/* mean - count - count log(mean / count). A negative mean is taken for 0. */
+static inline double fq_half_deviance(double count, double mean) {
+  return count > 0 ? mean - count - count * log(mean / count) : fmax(mean, 0);
 }
 
 /* The sum of (weight (y - data))^2. With NULL for the weights, all are `common`. */

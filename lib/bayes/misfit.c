@@ -48,18 +48,17 @@ static double scaled_terms(const fdnnuq_likelihood *self, const double *x, const
   return sum / 2;
 }
 
-/* Half the deviance: y - count - count log(y / count). */
 static double poisson_terms(const fq_observations *observed, const double *y, double *in_y) {
   double sum = 0;
   for (size_t i = 0; i < observed->n; i++) {
     double count = observed->data[i];
     if (!observed->fitted[i])
       continue;
-    if (y[i] < 0 || (y[i] == 0 && count > 0))
+    if (count > 0 ? y[i] <= 0 : y[i] < -observed->rounding)
       return INFINITY;
-    sum += count > 0 ? y[i] - count - count * log(y[i] / count) : y[i];
+    sum += fq_half_deviance(count, y[i]);
     if (in_y)
-      in_y[i] = count > 0 ? 1 - count / y[i] : 1;
+      in_y[i] = count > 0 ? 1 - count / y[i] : y[i] >= 0;
   }
   return sum;
 }
@@ -175,6 +174,8 @@ static double root_information(const fdnnuq_likelihood *self, const double *x, c
   case FQ_STUDENT_ERRORS:
     return weight * sqrt((observed->degrees + 1) / (observed->degrees + 3));
   case FQ_POISSON_ERRORS:
+    if (observed->data[i] == 0 && y[i] >= -observed->rounding)
+      return 1 / sqrt(fmax(y[i], observed->rounding));
     return 1 / sqrt(y[i] > 0 ? y[i] : fmax(observed->data[i], 1));
   default:
     return weight;

@@ -162,6 +162,15 @@ fdnnuq_status fdnnuq_problem_set_progress(fdnnuq_problem *problem, fdnnuq_progre
   return FDNNUQ_OK;
 }
 
+double fq_data_scale(const fdnnuq_problem *problem) {
+  const fq_observations *observed = problem->likelihood->observed;
+  double scale = 0;
+  for (size_t i = 0; i < observed->n; i++)
+    if (observed->fitted[i])
+      scale = fmax(scale, fabs(observed->data[i]) + observed->sd[i]);
+  return scale;
+}
+
 uint64_t fq_problem_fingerprint(const fdnnuq_problem *problem) {
   uint64_t facts[] = {problem->prior->fingerprint, fq_likelihood_fingerprint(problem->likelihood),
                       problem->n_starts, problem->n_runs};
@@ -241,7 +250,8 @@ fdnnuq_status fdnnuq_problem_simulate(const fdnnuq_problem *problem, const doubl
   fq_errors errors = problem->likelihood->observed->errors;
   bool positive = errors == FQ_LOGNORMAL_ERRORS || errors == FQ_POISSON_ERRORS;
   for (size_t i = 0; positive && i < problem->model->n_out; i++)
-    FQ_REQUIRE(y[i] >= 0 || !problem->fitted[i], "y[%zu] is %g, but must not be negative", i, y[i]);
+    FQ_REQUIRE(y[i] >= -problem->likelihood->observed->rounding || !problem->fitted[i],
+               "y[%zu] is %g, but must not be negative", i, y[i]);
   fdnnuq_random random = fq_random_stream(seed, "simulated data", 0);
   for (size_t i = 0; i < count; i++)
     fq_simulate_data(problem, x, y, &random, data + i * problem->model->n_out);

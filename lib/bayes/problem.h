@@ -60,6 +60,9 @@ void fq_misfit_direct_information(const fdnnuq_problem *problem, const double *x
 void fq_simulate_data(const fdnnuq_problem *problem, const double *x, const double *y,
                       fdnnuq_random *random, double *data);
 
+/* The largest datum plus its sd, in size. It is 0 for a callback, or if nothing is fitted. */
+double fq_data_scale(const fdnnuq_problem *problem);
+
 /* A hash of the prior, the likelihood with its data, the starts and the imported runs. */
 uint64_t fq_problem_fingerprint(const fdnnuq_problem *problem);
 

@@ -184,7 +184,7 @@ static fdnnuq_status settle_disputes(fq_run *run, const ladder *l, size_t reserv
   for (size_t k = 0; k < POINTS; k++)
     fq_copy(dim, c.z + fq_pick(c.count, c.excess, ((double)k + 0.5) / POINTS) * dim, z + k * dim);
   double misfit[POINTS];
-  return fq_truth_solve_and_keep(&run->truth, *found ? POINTS : 0, z, misfit, true);
+  return fq_truth_solve_nearby_and_keep(&run->truth, *found ? POINTS : 0, z, misfit);
 }
 
 static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound) {
@@ -203,7 +203,9 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   }
   FQ_TRY(fq_run_enter(run, FQ_STAGE_AUDIT));
   FQ_TRY(pick_points(&scratch, &l, count, &c));
-  FQ_TRY(fq_truth_solve_and_keep(&run->truth, count, c.z, c.other, true));
+  FQ_TRY(fq_truth_solve_nearby_and_keep(&run->truth, count, c.z, c.other));
+  if (run->truth.erratic)
+    FQ_TRY(fq_emulate(l.levels->emulation, count, c.z, c.emulated));
   FQ_TRY(compare(&scratch, &l, &c));
   FQ_TRY(keep_corrections(run, &c));
   /* Trained on these solves, a network spreads what they show over the gaps between them, where a

@@ -16,7 +16,7 @@ void fq_run_close(fq_run *run) {
   fq_arena_free(&run->arena);
 }
 
-static bool has_only_runs(const fq_run *run) {
+bool fq_run_has_only_runs(const fq_run *run) {
   fq_surrogate_parts parts;
   return run->settings.surrogate_noise && fq_surrogate_open(run->problem->model, &parts);
 }
@@ -25,21 +25,22 @@ fdnnuq_status fq_run_open(fq_run *run, const char *options) {
   const fdnnuq_problem *problem = run->problem;
   FQ_TRY(fq_run_configure(run, options));
   /* A surrogate's evaluations are not solves, so no budget binds them. */
-  if (has_only_runs(run))
+  if (fq_run_has_only_runs(run))
     FQ_TRY(fq_options_parse(NULL, &fq_door_options, &run->door_settings, &run->arena));
   run->progress = (fq_progress){.report = problem->progress, .user = problem->progress_user};
   run->truth.problem = problem;
   fq_run_stat(run, "surrogate_error", 0);
   FQ_TRY(fq_output_open(&run->output, run->settings.output, run->door_settings.journal));
-  FQ_TRY(fq_door_open(&run->truth.door, problem->model, &run->door_settings,
-                      fq_run_fingerprint(run), &run->progress));
+  FQ_TRY(fq_truth_open(&run->truth, &run->door_settings, fq_run_fingerprint(run), &run->progress));
   return fq_pool_create(&run->pool, fq_min(run->door_settings.workers, fq_processors()));
 }
 
 static fdnnuq_status sample(fq_run *run) {
   static fdnnuq_status (*const methods[])(fq_run *) = {fq_run_exact, fq_run_surrogate, fq_run_full};
-  FQ_TRY(has_only_runs(run) ? fq_run_stored(run) : methods[run->settings.method](run));
-  return run->settings.evidence ? fq_run_evidence(run) : FDNNUQ_OK;
+  FQ_TRY(fq_run_has_only_runs(run) ? fq_run_stored(run) : methods[run->settings.method](run));
+  if (run->settings.evidence)
+    FQ_TRY(fq_run_evidence(run));
+  return fq_run_weigh_failures(run);
 }
 
 /* A run that ends early still hands over the draws that it has. */

@@ -2,13 +2,15 @@
 
 #include "base/floats.h"
 #include "base/text.h"
-#include "infer/search.h"
+#include "bayes/fit.h"
+#include "infer/cutoff.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
-enum { LOG_POSTERIOR, LOG_EVIDENCE, INFORMED, MODES, SOLVES, ADJOINTS, STATS };
+enum { LOG_POSTERIOR, LOG_EVIDENCE, INFORMED, MODES, SOLVES, ADJOINTS, CUT_OFF, CHI_SQUARE, STATS };
 static const char *const stat_names[STATS] = {"log_posterior", "log_evidence", "informed",
-                                              "modes",         "solves",       "adjoints"};
+                                              "modes",         "solves",       "adjoints",
+                                              "cut_off",       "chi_square"};
 
 struct fdnnuq_laplace {
   fq_handle handle;
@@ -27,12 +29,15 @@ static const fq_class laplace_class = {"laplace", destroy};
 
 typedef struct {
   size_t seed, starts;
+  bool allow_misfit, allow_failures;
 } settings;
 
 static const fq_option rows[] = {
     FQ_SEED_OPTION(settings),
     FQ_OPTION(settings, starts, FQ_INTEGER, "auto", "[1, 10000]",
               "Descents in the search for modes. auto makes more as more modes appear."),
+    FQ_ALLOW_MISFIT_OPTION(settings),
+    FQ_ALLOW_FAILURES_OPTION(settings),
 };
 FQ_OPTION_TABLE(fq_laplace_options, "fdnnuq_laplace_create", rows);
 
@@ -68,6 +73,34 @@ static fdnnuq_status is_affine(const fdnnuq_prior *prior, bool *affine) {
   return FDNNUQ_OK;
 }
 
+/* These two append a line for a fault. */
+static fdnnuq_status check_fit(fdnnuq_laplace *self, const fdnnuq_problem *problem,
+                               const settings *given, fq_text *faults) {
+  fq_fit fit;
+  FQ_TRY(fq_fit_measure(problem, self->mode, self->outputs, &fit));
+  self->stats[CHI_SQUARE] = fit.grade == FQ_FIT_UNKNOWN ? NAN : fit.chi_square;
+  if (fit.grade == FQ_FIT_IMPOSSIBLE && !given->allow_misfit) {
+    fq_append(faults, "\n");
+    fq_fit_describe(problem, &fit, false, faults);
+  }
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status check_failures(fdnnuq_laplace *self, fq_truth *truth, const fq_modes *modes,
+                                    const settings *given, fq_text *faults) {
+  if (truth->n_failed == 0)
+    return FDNNUQ_OK;
+  fq_cut_off cut;
+  FQ_TRY(fq_cut_off_linearised(truth, &modes->each->at, given->seed, &cut));
+  FQ_TRY(fq_cut_off_hidden_mode(truth, modes, given->seed, &cut));
+  self->stats[CUT_OFF] = cut.share;
+  if (fq_cut_off_is_grave(cut.share) && !given->allow_failures) {
+    fq_append(faults, "\n");
+    fq_cut_off_describe(&cut, false, faults);
+  }
+  return FDNNUQ_OK;
+}
+
 static fdnnuq_status approximate(fdnnuq_laplace *self, fq_truth *truth, const settings *given) {
   const fdnnuq_problem *problem = truth->problem;
   fq_arena *arena = &self->handle.arena;
@@ -96,6 +129,10 @@ static fdnnuq_status approximate(fdnnuq_laplace *self, fq_truth *truth, const se
   for (size_t k = 0; k < self->gaussian.rank; k++)
     self->stats[INFORMED] += self->gaussian.scales[k] < M_SQRT1_2;
   self->stats[MODES] = (double)modes.count;
+  fq_text faults = {&scratch};
+  FQ_TRY(check_failures(self, truth, &modes, given, &faults));
+  FQ_TRY(check_fit(self, problem, given, &faults));
+  FQ_TRY(fq_arena_status(&scratch));
   fq_door_counts counts = fq_door_count(truth->door);
   self->stats[SOLVES] = (double)(counts.solves + counts.wasted + counts.retried);
   self->stats[ADJOINTS] = (double)counts.adjoints;
@@ -106,6 +143,8 @@ static fdnnuq_status approximate(fdnnuq_laplace *self, fq_truth *truth, const se
     return FQ_FAIL(FDNNUQ_UNRELIABLE,
                    "the search found %zu modes, and this one holds only about %.0f%% of the mass",
                    modes.count, 100 * modes.mixture.weights[0]);
+  if (faults.length)
+    return FQ_FAIL(FDNNUQ_UNRELIABLE, "the approximation is unreliable.%s", faults.chars);
   return FDNNUQ_OK;
 }
 
@@ -127,8 +166,9 @@ fdnnuq_status fdnnuq_laplace_create(fdnnuq_laplace **out, fdnnuq_problem *proble
                           .stage = "search",
                           .fraction = -1};
   fq_truth truth = {.problem = problem};
-  FQ_TRY(fq_door_open(&truth.door, problem->model, &door,
-                      fq_hash(fq_problem_fingerprint(problem), &given, sizeof given), &progress));
+  size_t plan[] = {given.seed, given.starts};
+  FQ_TRY(fq_truth_open(&truth, &door, fq_hash(fq_problem_fingerprint(problem), plan, sizeof plan),
+                       &progress));
   fdnnuq_status status = approximate(self, &truth, &given);
   fq_door_close(truth.door);
   fq_arena_free(&truth.arena);
@@ -206,6 +246,6 @@ fdnnuq_status fdnnuq_laplace_stat(const fdnnuq_laplace *laplace, const char *key
     }
   return FQ_FAIL(FDNNUQ_ERROR_ARGUMENT,
                  "there is no stat '%s': there are log_posterior, log_evidence, informed, modes, "
-                 "solves and adjoints",
+                 "solves, adjoints, cut_off and chi_square",
                  key);
 }

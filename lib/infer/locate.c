@@ -19,7 +19,7 @@ static fdnnuq_status search_coarse(fq_run *run, fq_search_plan plan, fq_modes *m
   FQ_TRY(fq_options_parse(NULL, &fq_door_options, &settings, &run->arena));
   fq_truth rough = {.problem = &coarse};
   fq_progress progress = {run->progress.report ? relay : NULL, &run->progress};
-  FQ_TRY(fq_door_open(&rough.door, coarse.model, &settings, 0, &progress));
+  FQ_TRY(fq_truth_open(&rough, &settings, 0, &progress));
   progress.deadline = run->progress.deadline;
   /* Its errors may weigh the modes quite wrongly. */
   plan.margin *= 10;

@@ -175,7 +175,10 @@ static fdnnuq_status run_round(fq_run *run, size_t batch, score *out) {
                     &explored));
   design points;
   FQ_TRY(plan_design(&scratch, run, &explored.trace, batch, &points));
-  FQ_TRY(fq_truth_solve_and_keep(&run->truth, points.count, points.z, points.misfit, true));
+  /* Failures by chance only slow corrected chains, but would be taken for an uncorrected error. */
+  FQ_TRY(run->uncorrected
+             ? fq_truth_solve_nearby_and_keep(&run->truth, points.count, points.z, points.misfit)
+             : fq_truth_solve_and_keep(&run->truth, points.count, points.z, points.misfit, true));
   run->rounds++;
   return score_design(&scratch, &points, power, out);
 }

@@ -7,10 +7,10 @@
 
 static const struct {
   const char *name, *stat;
-} stages[FQ_STAGES] = {{"search", "solves_search"},    {"refine", "solves_refine"},
-                       {"audit", "solves_audit"},      {"warmup", "solves_warmup"},
-                       {"sample", "solves_sample"},    {"sample", "solves_discarded"},
-                       {"evidence", "solves_evidence"}};
+} stages[FQ_STAGES] = {{"search", "solves_search"},     {"refine", "solves_refine"},
+                       {"audit", "solves_audit"},       {"warmup", "solves_warmup"},
+                       {"sample", "solves_sample"},     {"sample", "solves_discarded"},
+                       {"evidence", "solves_evidence"}, {"failures", "solves_failures"}};
 
 static void close_stage(fq_run *run) {
   size_t solves = fq_door_count(run->truth.door).solves;
@@ -99,6 +99,7 @@ fdnnuq_status fq_run_posterior(fq_run *run, fdnnuq_posterior **out) {
   FQ_TRY(fq_posterior_create(out, &sample, fq_run_bulk_ess(run), fq_run_tail_ess(run), run->pool));
   for (size_t i = 0; i < run->n_notes; i++)
     fq_posterior_flag(*out, run->notes[i].flag, "%s", run->notes[i].text);
+  FQ_TRY(fq_run_report_fit(run, *out));
   report_solves(run, *out);
   for (size_t i = 0; i < run->n_stats; i++)
     fq_posterior_set_stat(*out, run->stats[i].key, run->stats[i].value);

@@ -15,7 +15,7 @@ typedef struct fq_settings {
   int method, kernel, reference;
   size_t seed, chains, target_ess, draws, warmup, thin, batch, starts, replicas;
   double step, tolerance;
-  bool refine, antithetic, evidence, surrogate_noise;
+  bool refine, antithetic, evidence, surrogate_noise, allow_misfit, allow_failures;
   const char *output;
 } fq_settings;
 
@@ -37,6 +37,7 @@ typedef enum {
   FQ_STAGE_SAMPLE,
   FQ_STAGE_DISCARDED, /* sampling that the guard threw away */
   FQ_STAGE_EVIDENCE,
+  FQ_STAGE_FAILURES, /* probes of what failed solves cut off */
   FQ_STAGES
 } fq_stage;
 
@@ -105,6 +106,8 @@ void fq_exploration_free(fq_exploration *exploration);
 /* infer.c. Start from {.problem}, and close whatever the status. */
 fdnnuq_status fq_run_open(fq_run *run, const char *options);
 void fq_run_close(fq_run *run);
+/* Whether the model is a surrogate, with no solver behind it. */
+bool fq_run_has_only_runs(const fq_run *run);
 
 /* settings.c */
 fdnnuq_status fq_run_configure(fq_run *run, const char *options);
@@ -188,6 +191,11 @@ fdnnuq_status fq_run_surrogate(fq_run *run);
 fdnnuq_status fq_run_stored(fq_run *run);
 /* Records draws from the emulator's own posterior. */
 fdnnuq_status fq_sample_emulator(fq_run *run);
+
+/* judge.c: hands the run's figures to the checks of the fit and of failed solves. */
+fdnnuq_status fq_run_report_fit(const fq_run *run, fdnnuq_posterior *posterior);
+/* The last stage. It leaves the run's emulator and reference unfit for sampling. */
+fdnnuq_status fq_run_weigh_failures(fq_run *run);
 
 /* evidence.c */
 fdnnuq_status fq_run_evidence(fq_run *run);

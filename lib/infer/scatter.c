@@ -114,11 +114,13 @@ static fdnnuq_status explain_hopeless(const fq_truth *truth, size_t tried) {
   fq_door_counts counts = fq_door_count(truth->door);
   if (tried == 0)
     return FQ_FAIL(FDNNUQ_ERROR_BUDGET, "max_solves allows too few solves to find any solution");
-  if (counts.failed + counts.interrupted < counts.solves)
+  size_t losses = counts.failed + counts.interrupted;
+  if (losses < counts.solves)
     return FQ_FAIL(FDNNUQ_ERROR_SOLVER,
                    "the likelihood is zero, or the solver fails, at each of %zu points drawn from "
-                   "the prior; give a start at which it is not",
-                   tried);
+                   "the prior; give a start at which it is not%s%s",
+                   tried, losses ? ". The first failure: " : "",
+                   fq_door_first_failure(truth->door));
   return FQ_FAIL(FDNNUQ_ERROR_SOLVER,
                  "the solver failed at each of %zu points drawn from the prior: %s", tried,
                  fq_door_first_failure(truth->door));

@@ -123,16 +123,36 @@ static fdnnuq_status review(void *context, fq_descent *descent) {
   return FDNNUQ_OK;
 }
 
+/* Whether a start is lower than its neighbours only because the solver fails beyond it. */
+static bool is_at_edge(search *s, const fq_solve *from) {
+  const fq_truth *truth = s->descents.truth;
+  size_t dim = truth->problem->prior->dim;
+  double potential = fq_potential(dim, from->z, from->misfit);
+  double to_failure = INFINITY;
+  double to_better = INFINITY;
+  for (size_t i = 0; truth->n_failed > 0 && i < truth->count; i++) {
+    const fq_solve *other = &truth->archive[i];
+    fq_subtract(dim, other->z, from->z, s->work);
+    double gap = fq_dot(dim, s->work, s->work);
+    if (!other->y)
+      to_failure = fmin(to_failure, gap);
+    else if (fq_potential(dim, other->z, other->misfit) < potential)
+      to_better = fmin(to_better, gap);
+  }
+  return to_failure < to_better;
+}
+
 /* Each start first tries the Jacobian of the nearest mode. Where the model is mild that leads to
  * the mode in a few solves, however many parameters there are. But it can hop over a ridge into a
- * known basin, so it is given up once there are several. */
+ * known basin, so it is given up once there are several, and where failures may hide one. */
 static fdnnuq_status descend_from(search *s, size_t count, const size_t *starts) {
   FQ_SCRATCH(scratch);
   fq_descent *descents = FQ_NEW(&scratch, fq_descent, count);
   FQ_TRY(fq_arena_status(&scratch));
   for (size_t k = 0; k < count; k++) {
     const fq_solve *from = &s->descents.truth->archive[starts[k]];
-    const fq_mode *mode = modes_that_matter(s) > 1 ? NULL : nearest(s, from->z, s->plan->margin);
+    bool alone = modes_that_matter(s) > 1 || is_at_edge(s, from);
+    const fq_mode *mode = alone ? NULL : nearest(s, from->z, s->plan->margin);
     FQ_TRY(fq_descent_start(&scratch, &s->descents, from, mode ? mode->at.jacobian : NULL,
                             &descents[k]));
   }
@@ -301,7 +321,10 @@ static fdnnuq_status gather(search *s, fq_modes *out) {
   fq_order_by(s->count, lightness, order);
   fq_gaussian *parts = FQ_NEW(s->arena, fq_gaussian, MOST_MODES);
   double *weights = fq_vector(s->arena, MOST_MODES);
-  *out = (fq_modes){.each = FQ_NEW(s->arena, fq_mode, MOST_MODES), .starts = s->started};
+  *out = (fq_modes){.each = FQ_NEW(s->arena, fq_mode, MOST_MODES),
+                    .starts = s->started,
+                    .n_minima = s->count,
+                    .minima = s->minima};
   FQ_TRY(fq_arena_status(s->arena));
   double total = 0;
   for (size_t k = 0; k < s->count && lightness[order[k]] <= s->plan->margin; k++) {

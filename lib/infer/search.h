@@ -21,6 +21,8 @@ typedef struct fq_modes {
   bool *no_effect;   /* [dim] */
   const char *doubt; /* why some may be missing, or NULL */
   size_t starts;
+  size_t n_minima;
+  const fq_mode *minima; /* where each descent ended, however poor the place */
 } fq_modes;
 
 typedef struct fq_search_plan {

@@ -2,6 +2,8 @@
 #include "infer/run.h"
 
 #include "base/text.h"
+#include "bayes/fit.h"
+#include "infer/cutoff.h"
 #include "mcmc/kernels.h"
 #include "numerics/linalg.h"
 #include <math.h>
@@ -49,6 +51,8 @@ static const fq_option rows[] = {
     FQ_OPTION(fq_settings, surrogate_noise, FQ_FLAG, "true", "",
               "If the problem's model is a trained surrogate, add its held-out error to the noise "
               "and check that its runs cover the posterior. With false it is taken for the truth."),
+    FQ_ALLOW_MISFIT_OPTION(fq_settings),
+    FQ_ALLOW_FAILURES_OPTION(fq_settings),
     FQ_OPTION(fq_settings, output, FQ_TEXT, "", "",
               "A posterior file to keep up to date during the run, and to write at its end. It "
               "replaces only an earlier posterior, and a finished one only with a finished one."),

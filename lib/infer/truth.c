@@ -6,6 +6,21 @@
 /* Stored runs beyond this many, or this many values, are thinned evenly. */
 enum { MOST_IMPORTED = 20000, MOST_IMPORTED_VALUES = 1 << 26 };
 
+enum { MOST_FAILURES_KEPT = 1024 };
+
+/* Beside an output this many times the data, all of the data are lost in rounding. */
+static const double dwarfing = 1e18;
+
+fdnnuq_status fq_truth_open(fq_truth *truth, const fq_door_settings *settings, uint64_t fingerprint,
+                            fq_progress *progress) {
+  const fdnnuq_problem *problem = truth->problem;
+  double scale = fq_data_scale(problem);
+  if (scale == 0)
+    return fq_door_open(&truth->door, problem->model, settings, fingerprint, progress);
+  return fq_door_open_with_limit(&truth->door, problem->model, settings, fingerprint, progress,
+                                 (fq_output_limit){dwarfing * scale, problem->fitted});
+}
+
 double fq_potential(size_t dim, const double *z, double misfit) {
   return misfit + fq_dot(dim, z, z) / 2;
 }
@@ -36,6 +51,54 @@ fdnnuq_status fq_truth_map(fq_truth *truth, size_t count, const double *z) {
   return FDNNUQ_OK;
 }
 
+/* Once the list is full, every other one is dropped, from it and from those to come. */
+static fdnnuq_status note_failure(fq_truth *truth, const double *z) {
+  size_t dim = truth->problem->prior->dim;
+  if (!truth->failed) {
+    truth->failed = fq_matrix(&truth->arena, MOST_FAILURES_KEPT, dim);
+    FQ_TRY(fq_arena_status(&truth->arena));
+  }
+  if (truth->failures++ % ((size_t)1 << truth->halvings) != 0)
+    return FDNNUQ_OK;
+  if (truth->n_failed == MOST_FAILURES_KEPT) {
+    truth->n_failed /= 2;
+    truth->halvings++;
+    for (size_t k = 1; k < truth->n_failed; k++)
+      fq_copy(dim, truth->failed + 2 * k * dim, truth->failed + k * dim);
+  }
+  fq_copy(dim, z, truth->failed + truth->n_failed++ * dim);
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status note_best(fq_truth *truth, const double *x, const double *y,
+                               double potential) {
+  size_t dim = truth->problem->prior->dim;
+  size_t n_out = truth->problem->model->n_out;
+  if (!truth->best_x) {
+    truth->best_y = fq_vector(&truth->arena, n_out + dim);
+    FQ_TRY(fq_arena_status(&truth->arena));
+    truth->best_x = truth->best_y + n_out;
+  }
+  fq_copy(dim, x, truth->best_x);
+  fq_copy(n_out, y, truth->best_y);
+  truth->best_potential = potential;
+  return FDNNUQ_OK;
+}
+
+/* Keeps what the verdict needs of the latest batch. `misfit` may be NULL. */
+static fdnnuq_status take_notes(fq_truth *truth, size_t count, const double *z, const double *y,
+                                const double *misfit) {
+  size_t dim = truth->problem->prior->dim;
+  for (size_t i = 0; i < count; i++, z += dim, y += truth->problem->model->n_out) {
+    if (truth->outcomes[i] == FQ_FAILED && isnan(y[0]))
+      FQ_TRY(note_failure(truth, z));
+    double potential = misfit ? fq_potential(dim, z, misfit[i]) : INFINITY;
+    if (potential < (truth->best_x ? truth->best_potential : INFINITY))
+      FQ_TRY(note_best(truth, truth->x + i * dim, y, potential));
+  }
+  return FDNNUQ_OK;
+}
+
 fdnnuq_status fq_truth_solve(fq_truth *truth, size_t count, const double *z, double *y,
                              double *misfit) {
   const fdnnuq_problem *problem = truth->problem;
@@ -49,7 +112,7 @@ fdnnuq_status fq_truth_solve(fq_truth *truth, size_t count, const double *z, dou
       FQ_TRY(fq_misfit(problem, truth->x + i * problem->prior->dim, y + i * problem->model->n_out,
                        misfit + i));
   }
-  return FDNNUQ_OK;
+  return take_notes(truth, count, z, y, misfit);
 }
 
 fdnnuq_status fq_truth_keep(fq_truth *truth, const double *z, const double *y, double misfit,
@@ -67,18 +130,31 @@ fdnnuq_status fq_truth_keep(fq_truth *truth, const double *z, const double *y, d
   return FDNNUQ_OK;
 }
 
-fdnnuq_status fq_truth_solve_and_keep(fq_truth *truth, size_t count, const double *z,
-                                      double *misfit, bool designed) {
-  size_t n_out = truth->problem->model->n_out;
-  FQ_SCRATCH(scratch);
-  double *y = fq_matrix(&scratch, count, n_out);
-  FQ_TRY(fq_arena_status(&scratch));
-  FQ_TRY(fq_truth_solve(truth, count, z, y, misfit));
+static fdnnuq_status keep_batch(fq_truth *truth, size_t count, const double *z, const double *y,
+                                const double *misfit, bool designed) {
   for (size_t i = 0; i < count; i++)
     if (truth->outcomes[i] != FQ_INTERRUPTED)
-      FQ_TRY(fq_truth_keep(truth, z + i * truth->problem->prior->dim, y + i * n_out, misfit[i],
-                           designed));
+      FQ_TRY(fq_truth_keep(truth, z + i * truth->problem->prior->dim,
+                           y + i * truth->problem->model->n_out, misfit[i], designed));
   return FDNNUQ_OK;
+}
+
+fdnnuq_status fq_truth_solve_and_keep(fq_truth *truth, size_t count, const double *z,
+                                      double *misfit, bool designed) {
+  FQ_SCRATCH(scratch);
+  double *y = fq_matrix(&scratch, count, truth->problem->model->n_out);
+  FQ_TRY(fq_arena_status(&scratch));
+  FQ_TRY(fq_truth_solve(truth, count, z, y, misfit));
+  return keep_batch(truth, count, z, y, misfit, designed);
+}
+
+fdnnuq_status fq_truth_solve_nearby_and_keep(fq_truth *truth, size_t count, double *z,
+                                             double *misfit) {
+  FQ_SCRATCH(scratch);
+  double *y = fq_matrix(&scratch, count, truth->problem->model->n_out);
+  FQ_TRY(fq_arena_status(&scratch));
+  FQ_TRY(fq_truth_solve_nearby(truth, count, z, y, misfit));
+  return keep_batch(truth, count, z, y, misfit, true);
 }
 
 fdnnuq_status fq_truth_import(fq_truth *truth) {
@@ -108,10 +184,12 @@ fdnnuq_status fq_truth_import(fq_truth *truth) {
     if (fq_prior_unmap(prior, x, z) != FDNNUQ_OK || !fq_all_finite(prior->dim, z))
       continue;
     double misfit = INFINITY;
-    if (fq_all_finite(n_out, y))
+    if (fq_all_finite(n_out, y) && !fq_door_is_absurd(truth->door, y)) {
       FQ_TRY(fq_misfit(problem, x, y, &misfit));
-    else
+    } else {
       y[0] = NAN;
+      FQ_TRY(note_failure(truth, z));
+    }
     FQ_TRY(fq_truth_keep(truth, z, y, misfit, false));
   }
   return FDNNUQ_OK;
@@ -156,7 +234,7 @@ static fdnnuq_status evaluate(void *context, size_t count, const double *z, doub
     if (truth->outcomes[i] != FQ_SOLVED || !(fq_dot(prior->dim, row, row) < 1e200))
       fq_fill(prior->dim, 0, row);
   }
-  return FDNNUQ_OK;
+  return take_notes(truth, count, z, y, misfit);
 }
 
 fq_target fq_truth_target(fq_truth *truth) {

@@ -102,7 +102,7 @@ void no_solution_rejects_a_point_through_nested_models(void **) {
   });
   fdnnuq::model outer(1, 1, [inner](fdnnuq::input x, fdnnuq::output y) { y[0] = inner(x)[0]; });
   assert_true(mentions(caught<fdnnuq::no_solution>([&] { outer({4.0}); }), "too hot"));
-  const fdnnuq::draws draws = fdnnuq::infer(conjugate(outer)).draws();
+  const fdnnuq::draws draws = fdnnuq::infer(conjugate(outer), "allow_failures=true").draws();
   assert_true(*std::max_element(draws.begin(), draws.end()) <= 3);
 }
 

@@ -24,7 +24,8 @@ static void silent_nans_cut_the_posterior(void **state) {
   fdnnuq_problem *problem =
       toy_problem(&(toy){nan_past_one, NULL, NULL, {{"normal", 0, 1}}, 1, {2}, {1}});
   for (size_t m = 0; m < 2; m++) {
-    fdnnuq_posterior *posterior = infer_as(FDNNUQ_OK, problem, "method=%s", methods[m]);
+    fdnnuq_posterior *posterior =
+        infer_as(FDNNUQ_OK, problem, "method=%s allow_failures=true", methods[m]);
     size_t count;
     const double *draws = draws_of(posterior, &count);
     for (size_t i = 0; i < count; i++)
@@ -44,7 +45,8 @@ static void data_may_push_against_a_bound(void **state) {
     fdnnuq_problem *problem =
         toy_problem(&(toy){toy_identity, NULL, NULL, {{"uniform", 1, 100}}, 1, {150}, {sd}});
     for (size_t m = 0; m < COUNT(methods); m++) {
-      fdnnuq_posterior *posterior = infer_as(FDNNUQ_OK, problem, "method=%s", methods[m]);
+      fdnnuq_posterior *posterior =
+          infer_as(FDNNUQ_OK, problem, "method=%s allow_misfit=true", methods[m]);
       assert_moments(posterior, 0, 100 - sd * sd / 50, sd * sd / 50);
       fdnnuq_release(posterior);
     }
@@ -239,7 +241,7 @@ static void a_run_is_a_function_of_its_seed(void **state) {
     int traps = k == 1 ? FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW : 0;
     feclearexcept(FE_ALL_EXCEPT);
     feenableexcept(traps);
-    runs[k] = infer_as(FDNNUQ_OK, problem, "seed=%d", 7 + k / 2);
+    runs[k] = infer_as(FDNNUQ_OK, problem, "seed=%d allow_failures=true", 7 + k / 2);
     assert_int_equal(fedisableexcept(FE_ALL_EXCEPT), traps);
   }
   size_t count;

@@ -12,7 +12,8 @@ static void run_quick(bool outside) {
     fdnnuq_problem *problem = from_zoo(entry->name, false, &reference);
     for (int seed = 1; seed <= SEEDS; seed++) {
       fdnnuq_posterior *posterior =
-          infer_as(FDNNUQ_OK, problem, "seed=%d target_ess=2000 max_solves=12000", seed);
+          infer_as(FDNNUQ_OK, problem, "seed=%d target_ess=2000 max_solves=12000 %s", seed,
+                   zoo_options(entry));
       assert_right(&reference, posterior, entry->name);
       fdnnuq_release(posterior);
     }

@@ -64,6 +64,15 @@ uint32_t flags_of(const fdnnuq_posterior *posterior) {
   return flags;
 }
 
+void assert_says(const fdnnuq_posterior *posterior, const char *text) {
+  const char *verdict;
+  const char *summary;
+  assert_ok(fdnnuq_posterior_verdict(posterior, NULL, &verdict));
+  assert_ok(fdnnuq_posterior_summary(posterior, &summary, NULL));
+  if (!strstr(verdict, text) || !strstr(summary, text))
+    fail_msg("'%s' is not in the verdict: %s", text, verdict);
+}
+
 static double measure(const fdnnuq_posterior *posterior, const char *name, size_t j) {
   double values[TOY_MOST];
   assert_ok(fdnnuq_posterior_measure(posterior, name, 0, values));

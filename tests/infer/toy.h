@@ -37,6 +37,9 @@ fdnnuq_posterior *infer_as(fdnnuq_status expected, fdnnuq_problem *problem, cons
 double stat_of(const fdnnuq_posterior *posterior, const char *key);
 uint32_t flags_of(const fdnnuq_posterior *posterior);
 
+/* The verdict and the summary both contain this text. */
+void assert_says(const fdnnuq_posterior *posterior, const char *text);
+
 /* Parameter j has this mean and sd, within 4.5 Monte Carlo errors. */
 void assert_moments(const fdnnuq_posterior *posterior, size_t j, double mean, double sd);
 

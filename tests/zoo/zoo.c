@@ -6,6 +6,11 @@ static const zoo_entry *const larger[] = {
     &zoo_rotated,   &zoo_groundwater,    &zoo_aristoff_bangerth,
     &zoo_linear};
 
+/* Where that solver fails, the reactor has no steady state, so those points are impossible. */
+const char *zoo_options(const zoo_entry *entry) {
+  return strcmp(entry->name, "failing") == 0 ? "allow_failures=true" : "";
+}
+
 size_t zoo_count(void) {
   return zoo_small_count + ZOO_COUNT(larger);
 }

@@ -40,6 +40,9 @@ struct zoo_entry {
   fdnnuq_status (*answer)(const zoo_entry *entry, zoo_reference *reference);
 };
 
+/* The options that it needs to be reliable, or "". */
+const char *zoo_options(const zoo_entry *entry);
+
 size_t zoo_count(void);
 const zoo_entry *zoo_at(size_t index);
 const zoo_entry *zoo_find(const char *name); /* NULL if there is none */

@@ -1,6 +1,7 @@
 /* Descents from several starts, of which the best is the calibration. */
 #include "analysis/dynamics/study.h"
 
+#include "bayes/fit.h"
 #include "numerics/linalg.h"
 #include "numerics/special.h"
 
@@ -130,6 +131,11 @@ static fdnnuq_status summarise(const search *self, const char *doubt) {
     fq_append(&text, "Unreliable: %s.\n", doubt);
   fq_append(&text, "Chi-square %.6g, reached from %zu of %zu starts, in %zu solves.\n",
             result->chi_square, result->agreeing, result->starts, result->solves);
+  /* The best fit is the best however poor it is, so that is said but is no fault. */
+  fq_fit fit;
+  FQ_TRY(fq_fit_measure(result->problem, result->x, result->y, &fit));
+  fq_fit_describe(result->problem, &fit, true, &text);
+  fq_append(&text, "\n");
   if (self->undefined)
     fq_append(&text, "%zu of the starts had no solution.\n", self->undefined);
   int width = 0;

@@ -66,6 +66,16 @@ def test_every_section_is_there_with_the_verdict_first(tmp_path):
     assert " ".join(row.split()[:10]) in page.text.replace("v[1] not mixed", "v[1]")
 
 
+@pytest.mark.parametrize(("datum", "says"), [(0.5, "The model fits"), (9, "does not fit")])
+def test_the_verdict_gives_the_fit(tmp_path, datum, says):
+    prior = {"k": fdnnuq.Uniform(0, 1)}
+    posterior = fdnnuq.infer(lambda x: x, prior, [datum], 0.1, allow_misfit=True)
+    posterior.write(tmp_path / "fit.nc")
+    page = Page(tmp_path / "fit.nc", tmp_path)
+    assert f"{says}: chi-square" in page.text
+    assert posterior.stats["chi_square"] == pytest.approx(100 * max(datum - 1, 0) ** 2, abs=3)
+
+
 def test_names_stay_text(tmp_path):
     labels = ["<script>x</script>", r"$\frac{a$", '"{{ 1 }}" & 速度', "draw"]
     with matplotlib.rc_context({"text.usetex": True}):
