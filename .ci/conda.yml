@@ -13,7 +13,6 @@ dependencies:
   - ninja
   - pkg-config
   - openblas=*=openmp*
-  - libnetcdf
   - hdf5
   - zlib
   - libcurl
@@ -22,3 +21,5 @@ dependencies:
   - petsc>=3.26=real*
   - mpich
   - cmocka
+  - libnetcdf
+  - python=3.12

@@ -16,9 +16,15 @@ quietly() {
   }
 }
 
+installed_packages() {
+  dpkg-query -W -f '${db:Status-Status} ${Package}\n' 2>/dev/null | sed -n 's/^installed //p'
+}
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 # Installs whatever is missing from the named groups in packages.txt.
 need_packages() {
-  local package wanted missing=() sudo=()
+  local package wanted missing=()
   mapfile -t wanted < <(awk -v groups=" $* " 'index(groups, " " $1 " ") { print $2 }' \
     "$root/.ci/packages.txt")
   if ! command -v apt-get >/dev/null; then
@@ -26,15 +32,14 @@ need_packages() {
     return
   fi
   local installed
-  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
+  installed=$(installed_packages)
   for package in "${wanted[@]}"; do
-    grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+    grep -qxF "$package" <<<"$installed" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
-  ((EUID == 0)) || sudo=(sudo)
-  quietly "${sudo[@]}" apt-get update &&
-    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  quietly as_root apt-get update &&
+    quietly as_root env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
@@ -54,15 +59,42 @@ need_python() {
   done
 }
 
-# configure NAME OPTIONS...: sets up build/NAME, or brings it up to date.
-configure() {
-  local folder=$root/build/$1
-  shift
-  if [ -e "$folder/build.ninja" ]; then
-    quietly meson setup --reconfigure "$folder" "$root" "$@"
-  else
-    quietly meson setup "$folder" "$root" "$@"
+# in_conda NAME: makes build/NAME-packages from .ci/NAME.yml, if need be, and activates it.
+in_conda() {
+  local prefix=$root/build/$1-packages list=$root/.ci/$1.yml
+  if ! command -v micromamba >/dev/null; then
+    say "skipped: it needs micromamba, which Debian does not have"
+    return 77
   fi
+  if ! cmp -s "$list" "$prefix/made-from.yml"; then
+    rm -rf "$prefix" "$root/build/$1"
+    quietly micromamba create --yes --prefix "$prefix" --file "$list" &&
+      cp "$list" "$prefix/made-from.yml" || return
+  fi
+  set +u # for the packages' own scripts
+  eval "$(micromamba shell activate --shell bash --prefix "$prefix")"
+  set -u
+  # Nothing may come from the system unnoticed.
+  export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig CMAKE=false
+  if command -v ccache >/dev/null; then CC="ccache $CC"; fi
+}
+
+# configure NAME OPTIONS...: sets up build/NAME, or brings it up to date. Meson remembers what it
+# did not find, so it starts afresh when the packages have changed.
+configure() {
+  local folder=$root/build/$1 packages how=()
+  shift
+  packages=$(installed_packages | grep -xFf <(awk '{ print $2 }' "$root/.ci/packages.txt") | cksum) || true
+  if [ ! -e "$folder/build.ninja" ]; then
+    rm -rf "$folder"
+  elif [ "$packages" != "$(cat "$folder/packages" 2>/dev/null)" ]; then
+    how=(--wipe)
+  elif (($#)); then
+    how=(--reconfigure)
+  else
+    return 0
+  fi
+  quietly meson setup "${how[@]}" "$folder" "$root" "$@" && echo "$packages" >"$folder/packages"
 }
 
 # Builds targets of build/release, showing progress on a terminal.

@@ -1,6 +1,6 @@
 # Each folder adds entries such as
 #   examples += {'name': 'x', 'about': 'One line', 'sources': files('x.c'), 'smoke': ['draws=50']}
-# with 'script': files('x.py') or an executable 'x.sh' in place of 'sources' if need be.
+# with 'script': 'folder/x.py' or an executable 'folder/x.sh' in place of 'sources' if need be.
 # Optional keys: 'dependencies', 'c_args', 'depends' (other targets that it runs or loads), 'needs'
 # and 'smoke' (arguments for a run of a few seconds, which must exit with 0, in suite 'examples').
 # Entries of example_tests check the examples' own code, and may have a 'suite'.
@@ -27,7 +27,7 @@ foreach entry : examples
     needs += program
     path = program.full_path()
   else
-    path = meson.project_source_root() / '@0@'.format(entry['script'][0])
+    path = meson.project_source_root() / 'examples' / entry['script']
     if path.endswith('.py')
       program = project_python
       args += path

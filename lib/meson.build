@@ -1,7 +1,5 @@
 private_include = include_directories('.')
 
-subdir('dependencies')
-
 # Each folder adds to these.
 core_sources = []
 core_args = ['-DFQ_VERSION="@0@"'.format(meson.project_version()), blas_args]

@@ -4,7 +4,7 @@ reads_csv = {'dependencies': example_table_dep, 'needs': 'libcsv'}
 examples += [
   {'name': 'nyc_covid', 'sources': epidemic + files('nyc_covid.c'), 'smoke': ['--quick'],
    'about': 'An epidemic model of New York City: identifiability, fit and forecasts'} + reads_csv,
-  {'name': 'nyc_plots', 'script': files('nyc_plots.py'),
+  {'name': 'nyc_plots', 'script': 'dynamics/nyc_plots.py',
    'smoke': [files('curves_sample.csv'), 'nyc_figures'],
    'about': 'Draws the curves of nyc_covid, whose --plots runs it'},
   {'name': 'alzheimer', 'sources': cascade + files('alzheimer.c'), 'smoke': ['--subjects', '20'],

@@ -8,6 +8,6 @@ endif
 examples += [
   {'name': 'fortran77', 'sources': files('fortran77.c'), 'dependencies': rod_dep,
    'needs': 'Fortran', 'about': 'A Fortran 77 routine with COMMON blocks, in worker processes'},
-  {'name': 'mpi', 'script': files('rod_mpi.sh'), 'depends': rod_mpi, 'needs': 'Fortran and MPI',
+  {'name': 'mpi', 'script': 'legacy/rod_mpi.sh', 'depends': rod_mpi, 'needs': 'Fortran and MPI',
    'about': 'The same routine on three MPI ranks'},
 ]

@@ -1,3 +1,3 @@
-examples += {'name': 'plots', 'script': files('plots.py'), 'needs': 'PETSc',
+examples += {'name': 'plots', 'script': 'plots/plots.py', 'needs': 'PETSc',
              'smoke': ['--quick', 'figures'],
              'about': 'The paper\'s figures and the HTML report, in build/plots'}

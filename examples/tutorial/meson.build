@@ -5,7 +5,7 @@ examples += [
    'needs': 'C++'},
   {'name': 'tutorial_fortran', 'about': 'The same in Fortran', 'sources': files('growth.f90'),
    'dependencies': get_variable('fdnnuq_fortran_dep', []), 'needs': 'Fortran'},
-  {'name': 'tutorial_python', 'about': 'The same in Python', 'script': files('growth.py')},
+  {'name': 'tutorial_python', 'about': 'The same in Python', 'script': 'tutorial/growth.py'},
   {'name': 'tutorial_plot', 'about': 'From a Python function to decay.png in ten lines',
-   'script': files('decay.py')},
+   'script': 'tutorial/decay.py'},
 ]

@@ -1,65 +1,31 @@
 # Finds all that the library stands on, and names in one message every package that it cannot do
 # without. `has` says which optional parts are built.
-lacking = []
-dl_dep = cc.find_library('dl', required: false)
-core_deps = [m_dep, dependency('threads'), dl_dep]
-
-# Static OpenBLAS is hidden in the library, and cannot disturb the host. A shared one is second best.
-openblas = dependency('openblas', method: 'pkg-config', required: false)
-blas_folders = openblas.found() ? [openblas.get_variable('libdir')] : []
-blas_headers = openblas.partial_dependency(compile_args: true)
-blas = []
-foreach static : {'auto': [true, false], 'static': [true], 'shared': [false]}[get_option('blas')]
-  found = [cc.find_library('openblas', dirs: blas_folders, static: static, required: false)]
-  if not found[0].found()
-    continue
-  elif static # which leaves the Fortran and OpenMP run times to its user
-    foreach name : ['gfortran', 'gomp']
-      found += cc.find_library(name, required: false)
-    endforeach
-  endif
-  lapacke = cc.find_library('lapacke', static: static, required: false)
-  if cc.links('#include <cblas.h>\n#include <lapacke.h>\n' +
-              'int main(void) { return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 0, 0, 0, 0); }',
-              name: static ? 'static OpenBLAS and LAPACKE' : 'shared OpenBLAS and LAPACKE',
-              dependencies: [lapacke, found, blas_headers, core_deps])
-    blas = [lapacke, found, blas_headers]
-    private_blas = static
-    break
-  endif
-endforeach
-if blas.length() == 0
-  lacking += {'name': 'OpenBLAS with LAPACKE', 'debian': 'libopenblas-dev liblapacke-dev gfortran',
-              'conda': 'openblas'}
+required = {
+  'a C compiler': {'debian': 'gcc libc6-dev', 'conda': 'c-compiler'},
+  'pkg-config': {'debian': 'pkgconf', 'conda': 'pkg-config'},
+  'OpenBLAS with LAPACKE': {'debian': 'libopenblas-dev liblapacke-dev gfortran', 'conda': 'openblas'},
+  'HDF5': {'debian': 'libhdf5-dev', 'conda': 'hdf5'},
+  'zlib': {'debian': 'zlib1g-dev', 'conda': 'zlib'},
+}
+present = []
+if add_languages('c', required: false, native: false)
+  subdir('required')
 endif
-core_deps = blas + core_deps
 
-# It must be the HDF5 that netCDF uses. On Debian the plain name may stand for an MPI build.
-foreach package : [
-  {'name': 'netCDF', 'modules': ['netcdf'], 'debian': 'libnetcdf-dev', 'conda': 'libnetcdf'},
-  {'name': 'HDF5', 'modules': ['hdf5-serial', 'hdf5'], 'debian': 'libhdf5-dev', 'conda': 'hdf5'},
-  {'name': 'zlib', 'modules': ['zlib'], 'debian': 'zlib1g-dev', 'conda': 'zlib'},
-]
-  found = dependency(package['modules'], method: 'pkg-config', required: false)
-  core_deps += found
-  lacking += found.found() ? [] : [package]
-endforeach
-
-if lacking.length() > 0
-  if not find_program('pkg-config', 'pkgconf', required: false).found()
-    lacking += {'name': 'pkg-config', 'debian': 'pkgconf', 'conda': 'pkg-config'}
+names = []
+debian = []
+conda = []
+foreach name, packages : required
+  if name not in present
+    names += name
+    debian += packages['debian']
+    conda += packages['conda']
   endif
-  lists = {}
-  foreach key : ['name', 'debian', 'conda']
-    words = []
-    foreach package : lacking
-      words += package[key]
-    endforeach
-    lists += {key: (key == 'name' ? ', ' : ' ').join(words)}
-  endforeach
-  error('libfdnnuq needs these, which were not found: @0@.\n'.format(lists['name']) +
-        '  On Debian or Ubuntu: apt-get install @0@\n'.format(lists['debian']) +
-        '  With conda: conda install -c conda-forge @0@'.format(lists['conda']))
+endforeach
+if names.length() > 0
+  error('libfdnnuq needs these, which were not found: @0@.\n'.format(', '.join(names)) +
+        '  On Debian or Ubuntu: apt-get install @0@\n'.format(' '.join(debian)) +
+        '  With conda: conda install -c conda-forge @0@'.format(' '.join(conda)))
 endif
 
 blas_args = private_blas ? [] : ['-DFQ_SHARED_BLAS']
@@ -91,6 +57,10 @@ core_deps += has['UM-Bridge'] ? web : []
 # Only the parts that are loaded or linked apart from the library use these.
 mpi_wanted = get_option('mpi').allowed() ? get_option('mpi') : get_option('petsc')
 mpi_dep = dependency('ompi-c', 'mpich', required: mpi_wanted, include_type: 'system')
+if mpi_dep.found() and mpi_dep.name() == 'mpich' # which also lists what only a static link needs
+  mpi_dep = declare_dependency(dependencies: [mpi_dep.partial_dependency(compile_args: true),
+    cc.find_library('mpich', dirs: mpi_dep.get_variable('libdir'))])
+endif
 petsc_deps = [dependency('PETSc', version: '>=3.18', include_type: 'system',
                          required: get_option('petsc').require(mpi_dep.found())), mpi_dep]
 has += {'PETSc': petsc_deps[0].found(), 'MPI': mpi_dep.found() and get_option('mpi').allowed()}

@@ -11,7 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What version 2 prefers is not in version 1. The first spelling is that of 2.0. */
+#define CMOCKA_DISABLE_DEPRECTATION_WARNINGS
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
+#undef stop
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

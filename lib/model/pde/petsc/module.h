@@ -5,6 +5,19 @@
 #include "model/pde/newton.h"
 #include <petscsnes.h>
 
+/* The present names, in older releases. */
+#if PETSC_VERSION_LT(3, 22, 0)
+#define PetscOptionsPushCreateViewerOff PetscOptionsPushGetViewerOff
+#define PetscOptionsPopCreateViewerOff PetscOptionsPopGetViewerOff
+#endif
+#if PETSC_VERSION_LT(3, 25, 0)
+#define SNES_DIVERGED_FUNCTION_NANORINF SNES_DIVERGED_FNORM_NAN
+#endif
+#if PETSC_VERSION_LT(3, 26, 0)
+#define KSPOrthogonalizationSet KSPGMRESSetOrthogonalization
+#define KSPOrthogonalizationModifiedGramSchmidt KSPGMRESModifiedGramSchmidtOrthogonalization
+#endif
+
 bool fq_petsc_running(void);
 fq_newton_outcome fq_petsc_start(bool launched);
 

@@ -39,14 +39,14 @@ unsigned fq_petsc_enter(void) {
     current_start = 0;
   if (current_start) {
     PetscPushErrorHandler(PetscReturnErrorHandler, NULL);
-    PetscOptionsPushGetViewerOff(PETSC_TRUE); /* or every solve searches the options */
+    PetscOptionsPushCreateViewerOff(PETSC_TRUE); /* or every solve searches the options */
   }
   return current_start;
 }
 
 void fq_petsc_leave(void) {
   if (current_start) {
-    PetscOptionsPopGetViewerOff();
+    PetscOptionsPopCreateViewerOff();
     PetscPopErrorHandler();
   }
   unlock();

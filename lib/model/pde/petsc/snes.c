@@ -120,12 +120,7 @@ static PetscErrorCode build_linear(fq_newton *solver) {
   /* The flexible form tests the true residual, and saves one preconditioning in each solve. */
   PetscCall(KSPSetType(solver->gmres, KSPFGMRES));
   PetscCall(KSPGMRESSetRestart(solver->gmres, (PetscInt)solver->settings.restart));
-#if PETSC_VERSION_GE(3, 26, 0)
   PetscCall(KSPOrthogonalizationSet(solver->gmres, KSPOrthogonalizationModifiedGramSchmidt));
-#else
-  PetscCall(
-      KSPGMRESSetOrthogonalization(solver->gmres, KSPGMRESModifiedGramSchmidtOrthogonalization));
-#endif
   PetscCall(KSPSetOperators(solver->gmres, solver->jacobian, solver->jacobian));
   PetscCall(KSPGetPC(solver->gmres, &preconditioner));
   PetscCall(PCSetType(preconditioner, PCSHELL));
@@ -227,7 +222,7 @@ static PetscErrorCode iterate_newton(fq_newton *solver, const char **why) {
   PetscCall(KSPGetConvergedReason(solver->gmres, &linear));
   if (reason == SNES_DIVERGED_LINEAR_SOLVE)
     *why = linear_failure(linear);
-  else if (reason == SNES_DIVERGED_FNORM_NAN)
+  else if (reason == SNES_DIVERGED_FUNCTION_NANORINF)
     *why = "the residual is not finite";
   else if (reason == SNES_DIVERGED_MAX_IT)
     *why = "Newton's method reached max_newton";
