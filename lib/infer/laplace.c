@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "bayes/fit.h"
 #include "infer/cutoff.h"
+#include "infer/rounding.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -73,7 +74,7 @@ static fdnnuq_status is_affine(const fdnnuq_prior *prior, bool *affine) {
   return FDNNUQ_OK;
 }
 
-/* These two append a line for a fault. */
+/* These three append a line for a fault. */
 static fdnnuq_status check_fit(fdnnuq_laplace *self, const fdnnuq_problem *problem,
                                const settings *given, fq_text *faults) {
   fq_fit fit;
@@ -98,6 +99,22 @@ static fdnnuq_status check_failures(fdnnuq_laplace *self, fq_truth *truth, const
     fq_append(faults, "\n");
     fq_cut_off_describe(&cut, false, faults);
   }
+  return FDNNUQ_OK;
+}
+
+static fdnnuq_status check_rounding(const fdnnuq_laplace *self, const fdnnuq_problem *problem,
+                                    fq_text *faults) {
+  enum { DRAWS = 1000 };
+  if (!fq_command_rounds(problem->model))
+    return FDNNUQ_OK;
+  FQ_SCRATCH(scratch);
+  fq_text fault = {&scratch};
+  double *draws = fq_matrix(&scratch, DRAWS, problem->prior->dim);
+  FQ_TRY(fq_arena_status(&scratch));
+  FQ_TRY(fdnnuq_laplace_draw(self, DRAWS, 0, draws));
+  FQ_TRY(fq_check_rounding(problem, DRAWS, draws, &fault));
+  if (fault.length)
+    fq_append(faults, "\n%s", fault.chars);
   return FDNNUQ_OK;
 }
 
@@ -131,6 +148,7 @@ static fdnnuq_status approximate(fdnnuq_laplace *self, fq_truth *truth, const se
   self->stats[MODES] = (double)modes.count;
   fq_text faults = {&scratch};
   FQ_TRY(check_failures(self, truth, &modes, given, &faults));
+  FQ_TRY(check_rounding(self, problem, &faults));
   FQ_TRY(check_fit(self, problem, given, &faults));
   FQ_TRY(fq_arena_status(&scratch));
   fq_door_counts counts = fq_door_count(truth->door);

@@ -2,6 +2,7 @@
 #include "infer/run.h"
 
 #include "base/text.h"
+#include "infer/rounding.h"
 #include <math.h>
 #include <string.h>
 
@@ -73,6 +74,16 @@ static void report_solves(fq_run *run, fdnnuq_posterior *posterior) {
         fq_door_first_interruption(run->truth.door));
 }
 
+static fdnnuq_status report_rounding(const fq_run *run, fdnnuq_posterior *posterior) {
+  FQ_SCRATCH(scratch);
+  fq_text fault = {&scratch};
+  FQ_TRY(fq_check_rounding(run->problem, run->record.length * run->settings.chains, run->record.x,
+                           &fault));
+  if (fault.length)
+    fq_posterior_flag(posterior, FDNNUQ_VERDICT_ROUNDING, "%s", fault.chars);
+  return FDNNUQ_OK;
+}
+
 fdnnuq_status fq_run_posterior(fq_run *run, fdnnuq_posterior **out) {
   const fq_record *record = &run->record;
   fq_sample sample = {.problem = run->problem,
@@ -100,6 +111,7 @@ fdnnuq_status fq_run_posterior(fq_run *run, fdnnuq_posterior **out) {
   for (size_t i = 0; i < run->n_notes; i++)
     fq_posterior_flag(*out, run->notes[i].flag, "%s", run->notes[i].text);
   FQ_TRY(fq_run_report_fit(run, *out));
+  FQ_TRY(report_rounding(run, *out));
   report_solves(run, *out);
   for (size_t i = 0; i < run->n_stats; i++)
     fq_posterior_set_stat(*out, run->stats[i].key, run->stats[i].value);

@@ -10,7 +10,7 @@ static void check_round_trip(size_t count, const double *y) {
   fq_text text = {&arena};
   double *again = fq_vector(&arena, count);
   fq_plain_parameters(&text, count, y);
-  HOLDS(fq_results_read("again", fq_span_of(text.chars), false, count, again) == FDNNUQ_OK);
+  HOLDS(fq_results_read("again", fq_span_of(text.chars), count, again, NULL) == FDNNUQ_OK);
   for (size_t i = 0; i < count; i++)
     HOLDS(isfinite(y[i]) && again[i] == y[i]);
 }
@@ -22,7 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   double *y = malloc(count * sizeof *y);
   fq_fill(count, NAN, y);
   fq_span text = {(const char *)data + 1, (const char *)data + size};
-  fdnnuq_status status = fq_results_read("results", text, data[0] & 8, count, y);
+  fdnnuq_status status =
+      data[0] & 8 ? fq_dakota_results("results", text, &(fdnnuq_model){.n_out = count}, y)
+                  : fq_results_read("results", text, count, y, NULL);
   if (status == FDNNUQ_OK)
     check_round_trip(count, y);
   else

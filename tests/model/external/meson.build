@@ -18,3 +18,5 @@ small_solver = executable('small_solver', 'solver.c', build_by_default: false)
 test_programs += {'name': 'external_inference', 'depends': [small_solver], 'suite': 'slow',
                   'sources': [files('test_inference.c'), mock_server, external_support],
                   'c_args': ['-DSOLVER="@0@"'.format(small_solver.full_path())]}
+test_programs += {'name': 'external_rounding', 'suite': 'slow',
+                  'sources': [files('test_rounding.c'), external_support]}
