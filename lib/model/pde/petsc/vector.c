@@ -1,5 +1,7 @@
 /* PETSc's sequential vector, with every operation that Newton-GMRES would send to the host's BLAS
- * replaced. PETSc's public headers offer no way to do that. */
+ * replaced. PETSc's public headers offer no way to do that, and the private one pays: on the host's
+ * BLAS, a solve of 256 x 256 nodes takes 1.5 times the processor time, and from 128 x 128 its last
+ * bits change with the host's thread count, so that a journal could not be replayed. */
 #include "model/pde/petsc/module.h"
 
 #include <math.h>
