@@ -11,7 +11,9 @@ typedef struct fq_reverse {
   fq_ode_work *work;
   size_t n, width; /* states, and states with parameters */
   fq_stepper stepper;
+  fq_spacing spacing;
   size_t piece;
+  double *y;        /* [n_out] */
   size_t *before;   /* [n_changes]: the change that each one replaces */
   size_t *in_force; /* [n_parameters] */
   double *point;    /* [width]: the state, then the parameters */
@@ -117,6 +119,7 @@ static fdnnuq_status create(fq_ode_work *work) {
   *self = (fq_reverse){.work = work,
                        .n = n,
                        .width = width,
+                       .y = fq_vector(arena, line->model.n_out),
                        .before = FQ_NEW(arena, size_t, line->n_changes),
                        .in_force = FQ_NEW(arena, size_t, width - n),
                        .point = fq_vector(arena, width),
@@ -132,7 +135,10 @@ static fdnnuq_status create(fq_ode_work *work) {
                                .user = self,
                                .tolerance = tolerance,
                                .backward = true,
+                               .spacing = &self->spacing,
                                .read_from = INFINITY};
+  work->tape.floors = fq_vector(arena, line->model.n_out);
+  FQ_TRY(fq_spacing_create(arena, line, work->ode->settings.resolution, true, &self->spacing));
   FQ_TRY(fq_stepper_create(arena, &self->stepper));
   work->reverse = self;
   return FDNNUQ_OK;
@@ -141,6 +147,18 @@ static fdnnuq_status create(fq_ode_work *work) {
 void fq_reverse_destroy(fq_reverse *reverse) {
   if (reverse)
     fq_stepper_destroy(&reverse->stepper);
+}
+
+/* The largest term of v . y, in which an output counts as no smaller than it is known. */
+static double size_of_product(const fq_reverse *self, const double *v) {
+  const fq_ode_work *work = self->work;
+  const fq_timeline *line = &work->ode->line;
+  double largest = 1e-150;
+  for (const fq_reading *r = line->readings; r < line->readings + line->n_readings; r++) {
+    double size = fabs(self->y[r->output]) + work->tape.floors[r->output] / work->forward.tolerance;
+    largest = fmax(largest, fabs(v[r->output]) * size);
+  }
+  return largest;
 }
 
 /* lambda_i size_i and mu_j size_j are in the units of v . y, which gives each its own floor. */
@@ -161,9 +179,7 @@ static void choose_scales(fq_reverse *self, const double *x, const double *v) {
   }
   for (size_t j = 0; j < self->width; j++)
     sizes[j] = sizes[j] > 1e-150 ? sizes[j] : 1;
-  double scale = 1e-150;
-  for (const fq_reading *r = line->readings; r < line->readings + line->n_readings; r++)
-    scale = fmax(scale, fabs(v[r->output]) * sizes[r->state]);
+  double scale = size_of_product(self, v);
   for (size_t j = 0; j < self->width; j++)
     self->stepper.floor[j] = 1e-2 * self->stepper.tolerance * scale / sizes[j];
 }
@@ -220,14 +236,17 @@ fdnnuq_status fq_ode_adjoint(fdnnuq_model *model, void *memory, const double *x,
   FQ_QUIET_FLOATS();
   fq_ode_work *work = memory;
   const fq_timeline *line = &work->ode->line;
-  FQ_TRY(fq_ode_solve(work, x, NULL));
   if (!work->reverse)
     FQ_TRY(create(work));
   fq_reverse *self = work->reverse;
+  FQ_TRY(fq_ode_solve(work, x, self->y, true));
+  if (work->tape.jumps)
+    return fq_ode_differences(work, x, v, jt_v);
   choose_scales(self, x, v);
   fq_fill(model->n_in, 0, jt_v);
   fq_fill(self->width, 0, self->stepper.state);
   fq_stepper_begin(&self->stepper, -line->end_time);
+  fq_stepper_hold_floors(&self->stepper);
   self->piece = work->tape.count ? work->tape.count - 1 : 0;
   FQ_TRY(sweep(self, x, v, jt_v));
   double *lambda = self->stepper.state;

@@ -19,6 +19,8 @@ typedef struct fq_cvodes {
   SUNMatrix matrix;
   SUNLinearSolver linear;
   SUNNonlinearSolver iteration;
+  long jacobians;
+  double jacobian_step; /* the shortest since the last of those was made */
 } fq_cvodes;
 
 fdnnuq_status fq_cvodes_required(void) {
@@ -144,6 +146,9 @@ static fdnnuq_status restart(fq_stepper *self) {
   fq_copy(self->n, self->state, NV_DATA_S(self->cvodes->vector));
   if (CVodeReInit(self->cvodes->memory, self->t, self->cvodes->vector))
     return fq_stepper_stuck(self);
+  self->cvodes->jacobians = 0;
+  if (self->cvodes->linear)
+    CVodeSetJacEvalFrequency(self->cvodes->memory, 0);
   self->restarted = false;
   return FDNNUQ_OK;
 }
@@ -164,6 +169,14 @@ static void keep_piece(fq_stepper *self, double end) {
   }
 }
 
+/* A frequency of 0 is CVODES's default. */
+static void renew_outgrown_jacobian(fq_cvodes *c, double step) {
+  long before = c->jacobians;
+  CVodeGetNumJacEvals(c->memory, &c->jacobians);
+  c->jacobian_step = c->jacobians != before ? step : fmin(step, c->jacobian_step);
+  CVodeSetJacEvalFrequency(c->memory, step > FQ_OUTGROWN * c->jacobian_step);
+}
+
 fdnnuq_status fq_cvodes_step(fq_stepper *self, double stop) {
   if (self->restarted)
     FQ_TRY(restart(self));
@@ -172,9 +185,11 @@ fdnnuq_status fq_cvodes_step(fq_stepper *self, double stop) {
   double end = self->t;
   for (int idle = 0; end <= self->t; idle++) {
     if (idle == MOST_IDLE_STEPS || CVode(c->memory, stop, c->vector, &end, CV_ONE_STEP) < 0)
-      return fq_stepper_stuck(self);
+      return fq_stepper_give_up(self, stop);
     fq_copy(self->n, NV_DATA_S(c->vector), self->state);
   }
+  if (c->linear)
+    renew_outgrown_jacobian(self->cvodes, end - self->t);
   keep_piece(self, end);
   self->t = end;
   return FDNNUQ_OK;

@@ -21,6 +21,13 @@ static const double quartic_weights[] = {-12715105075.0 / 11282082432,  0,
                                          701980252875.0 / 199316789632, -1453857185.0 / 822651844,
                                          69997945.0 / 29380423};
 
+/* The stages whose rates enter the result are at these shares of a step. */
+static const double looks[] = {0, 3.0 / 10, 4.0 / 5, 8.0 / 9, 1};
+#define WIDEST_BETWEEN_LOOKS 0.5
+
+/* On a smooth solution, the interpolant misses its equation by less than this many tolerances. */
+#define USUAL_DEFECT 30
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 7")
 
@@ -36,10 +43,6 @@ INLINE void advance(const fq_stepper *self, size_t stage, double h, double *rest
     point[i] = self->state[i] + h * blend(self->stages, stage, tableau[stage], i);
 }
 
-INLINE double larger(double a, double b) {
-  return a > b ? a : b;
-}
-
 /* Fills the stages and the trial. Returns the mean square of the error over its tolerance. */
 static double attempt(fq_stepper *self, double end) {
   double h = end - self->t;
@@ -53,7 +56,7 @@ static double attempt(fq_stepper *self, double end) {
   }
   double sum = 0;
   for (size_t i = 0; i < self->n; i++) {
-    double size = larger(fabs(self->state[i]), fabs(self->trial[i]));
+    double size = fq_larger(fabs(self->state[i]), fabs(self->trial[i]));
     double error = h * blend(self->stages, 7, error_weights, i);
     error /= self->floor[i] + self->tolerance * size;
     sum += error * error + 0 * size; /* NaN if the trial overflowed */
@@ -61,10 +64,11 @@ static double attempt(fq_stepper *self, double end) {
   return sum / self->n;
 }
 
+/* The rise is taken from the rates, since a difference of states would lose its digits. */
 static void interpolate(const fq_stepper *self, double h, double *restrict c) {
   size_t n = self->n;
   for (size_t i = 0; i < n; i++) {
-    double rise = self->trial[i] - self->state[i];
+    double rise = h * blend(self->stages, 6, tableau[6], i);
     double slope = h * self->stages[0][i];
     double cubic = 2 * rise - slope - h * self->stages[6][i];
     double quartic = h * blend(self->stages, 7, quartic_weights, i);
@@ -74,6 +78,53 @@ static void interpolate(const fq_stepper *self, double h, double *restrict c) {
     c[3 * n + i] = -cubic - 2 * quartic;
     c[4 * n + i] = quartic;
   }
+}
+
+/* Whether the rate at t is what the interpolant expects, to within what would matter over `width`.
+ */
+static bool is_as_expected(fq_stepper *self, double h, double t, double width) {
+  size_t n = self->n;
+  const double *c = self->piece.coefficients;
+  double s = (t - self->t) / h;
+  double *point = self->stages[2];
+  double *rate = self->stages[1];
+  for (size_t i = 0; i < n; i++)
+    point[i] = c[i] + s * (c[n + i] + s * (c[2 * n + i] + s * (c[3 * n + i] + s * c[4 * n + i])));
+  self->code = self->rate(self->user, t, point, self->parameters, rate);
+  double sum = 0;
+  for (size_t i = 0; !self->code && i < n; i++) {
+    double slope =
+        c[n + i] + s * (2 * c[2 * n + i] + s * (3 * c[3 * n + i] + s * 4 * c[4 * n + i]));
+    double size = fq_larger(fabs(self->state[i]), fabs(self->trial[i]));
+    double defect = (h * rate[i] - slope) * width / (h * fq_stepper_allowed(self, i, size));
+    sum += defect * defect;
+  }
+  return !self->code && sum <= USUAL_DEFECT * USUAL_DEFECT * n;
+}
+
+/* Looks at the rate wherever the stages are further apart than the observations. Returns the first
+ * time at which it holds a surprise, or `end`. */
+static __attribute__((noinline)) double first_surprise(fq_stepper *self, double end) {
+  double h = end - self->t;
+  bool interpolated = end >= self->read_from;
+  fq_spacing_gap(self->spacing, self->t, &self->passed);
+  size_t passed = self->passed;
+  for (size_t k = 0; k + 1 < FQ_COUNT(looks); k++) {
+    double t = self->t + looks[k] * h;
+    double next = self->t + looks[k + 1] * h;
+    while (next - t > self->spacing->least) {
+      double gap = fq_spacing_gap(self->spacing, t, &passed);
+      t += fq_larger(gap, fq_stepper_least_start(self));
+      if (t >= next)
+        break;
+      if (!interpolated)
+        interpolate(self, h, self->piece.coefficients);
+      interpolated = true;
+      if (!is_as_expected(self, h, t, gap))
+        return t;
+    }
+  }
+  return end;
 }
 
 /* The last two stages share a time, so their difference gives |h lambda| for the fastest mode. If
@@ -107,8 +158,6 @@ static void swap(double **a, double **b) {
 
 static void accept(fq_stepper *self, double end, double stop) {
   double h = end - self->t;
-  if (end >= self->read_from)
-    interpolate(self, h, self->piece.coefficients);
   self->piece = (fq_piece){self->t, end, 5, self->piece.coefficients};
   self->t = end;
   watch_stiffness(self, h, stop);
@@ -121,11 +170,11 @@ static double first_step(const fq_stepper *self, double span) {
   double size = 0;
   double speed = 0;
   for (size_t i = 0; i < self->n; i++) {
-    double allowed = self->floor[i] + self->tolerance * fabs(self->state[i]);
+    double allowed = fq_stepper_allowed(self, i, self->state[i]);
     size = fmax(size, fabs(self->state[i]) / allowed);
     speed = fmax(speed, fabs(self->stages[0][i]) / allowed);
   }
-  return fmax(0.01 * fmin(fmax(size, 1) / speed, 0.1 * span), 1e3 * DBL_EPSILON * fabs(self->t));
+  return fmax(0.01 * fmin(fmax(size, 1) / speed, 0.1 * span), fq_stepper_least_start(self));
 }
 
 fdnnuq_status fq_explicit_step(fq_stepper *self, double stop) {
@@ -142,14 +191,23 @@ fdnnuq_status fq_explicit_step(fq_stepper *self, double stop) {
     double end = self->t + 1.01 * wanted >= stop ? stop : self->t + wanted;
     double h = end - self->t;
     double square = attempt(self, end);
+    if (square <= 1 && end >= self->read_from)
+      interpolate(self, h, self->piece.coefficients);
+    if (square <= 1 && WIDEST_BETWEEN_LOOKS * h > self->spacing->least) {
+      double surprise = first_surprise(self, end);
+      if (surprise < end && self->code >= 0) {
+        self->step = (stop = surprise) - self->t;
+        continue;
+      }
+    }
     if (self->code < 0)
       return fq_stepper_stuck(self);
     if (square <= 1) {
       /* A proportional-integral controller. A step cut short by a stop says little of the next. */
       double log_error = log(square + 1e-20) / 2;
       double factor = 0.9 * exp(0.04 * self->log_error - 0.17 * log_error);
-      self->step = larger(h * (factor < growth ? factor : growth), h < wanted / 2 ? wanted : 0);
-      self->log_error = larger(log_error, -9);
+      self->step = fq_larger(h * (factor < growth ? factor : growth), h < wanted / 2 ? wanted : 0);
+      self->log_error = fq_larger(log_error, -9);
       accept(self, end, stop);
       return FDNNUQ_OK;
     }

@@ -3,12 +3,19 @@
 #include "base/floats.h"
 #include "model/ode/history.h"
 #include "model/ode/inverse.h"
-#include "model/ode/system.h"
+#include "model/ode/spacing.h"
 #include "numerics/caputo/caputo.h"
 #include "numerics/linalg.h"
+#include <float.h>
 #include <math.h>
 
 enum { MOST_STATES = 4096, MOST_STEPS = 1000000000, MOST_ITERATIONS = 40 };
+
+/* Observations shorten the step only until there are this many steps for each. */
+enum { MOST_STEPS_A_READING = 100 };
+
+/* Past this ratio of the coarse result to the fine one, their difference is no leading error. */
+#define FAR_APART 1.5
 
 typedef struct {
   fq_timeline line;
@@ -19,7 +26,9 @@ typedef struct {
 
 #define ROW(...) FQ_OPTION(fractional, __VA_ARGS__)
 static const fq_option rows[] = {
-    ROW(step, FQ_REAL, "", "(0, inf)", "The step, to which the error is proportional. Required."),
+    ROW(step, FQ_REAL, "", "(0, inf)",
+        "The step, to which the error is proportional. Required. It is divided if most "
+        "observations are closer together."),
     ROW(extrapolate, FQ_FLAG, "false", "",
         "Also solve with half the step, and cancel the leading error. Three times the work."),
     ROW(time_unit, FQ_REAL, "1", "(0, inf)",
@@ -37,6 +46,7 @@ typedef struct {
   double *parameters, *means; /* at t, and over the step that ends there */
   double *orders, *proposed, *gains;
   double *state, *increment, *memory, *trial, *rate, *moved, *residual, *sizes;
+  double *coarse;     /* [n_out], to extrapolate from */
   fq_inverse inverse; /* of I - gain f_u */
   bool has_inverse;
 } march;
@@ -54,6 +64,7 @@ static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **ou
     *vectors[i] = fq_vector(arena, n);
   self->parameters = fq_vector(arena, self->equations->n_parameters);
   self->means = fq_vector(arena, self->equations->n_parameters);
+  self->coarse = fq_vector(arena, self->model->extrapolate ? model->n_out : 0);
   self->inverse = fq_inverse_create(arena, n);
   return fq_history_create(arena, &self->history, n, 2 * self->model->steps + 1);
 }
@@ -188,8 +199,16 @@ static fdnnuq_status take_step(march *self) {
   return FDNNUQ_OK;
 }
 
-/* Adds `share` times the outputs to y. Between steps the rule takes the state to be linear. */
-static fdnnuq_status solve(march *self, double step, double share, const double *x, double *y) {
+/* Between steps the rule takes the state to be linear. A gain that is lost in the state's last
+ * digit is zero, and not negative. */
+static void take_reading(const march *self, const fq_reading *reading, double *y) {
+  double back = (self->t - reading->time) / self->step * self->increment[reading->state];
+  double value = self->state[reading->state] - back;
+  double sum = y[reading->output] + reading->sign * value;
+  y[reading->output] = fabs(sum) <= 2 * DBL_EPSILON * fabs(value) ? 0 : sum;
+}
+
+static fdnnuq_status solve(march *self, double step, const double *x, double *y) {
   const fq_timeline *line = &self->model->line;
   self->t = self->equations->start_time;
   self->step = step;
@@ -201,13 +220,12 @@ static fdnnuq_status solve(march *self, double step, double share, const double 
   fq_fill(self->n, NAN, self->rate);
   fq_fill(self->n, 0, self->increment);
   fq_fill(self->n, 0, self->sizes);
+  fq_fill(line->model.n_out, 0, y);
   const fq_reading *reading = line->readings;
   const fq_reading *end = reading + line->n_readings;
   for (size_t n = 1;; n++) {
-    for (; reading < end && reading->time <= self->t + 1e-6 * step; reading++) {
-      double back = (self->t - reading->time) / step * self->increment[reading->state];
-      y[reading->output] += share * reading->sign * (self->state[reading->state] - back);
-    }
+    for (; reading < end && reading->time <= self->t + 1e-6 * step; reading++)
+      take_reading(self, reading, y);
     if (reading == end)
       return FDNNUQ_OK;
     double from = self->t;
@@ -219,12 +237,35 @@ static fdnnuq_status solve(march *self, double step, double share, const double 
   }
 }
 
-static fdnnuq_status forward(fdnnuq_model *model, void *work, const double *x, double *y) {
+/* Richardson's rule, which goes over smoothly into one that cannot change the result's sign. */
+static double extrapolated(double coarse, double fine) {
+  if (fine == 0 || coarse / fine <= FAR_APART)
+    return fine == 0 ? 0 : 2 * fine - coarse;
+  return fine * (2 - FAR_APART) * (FAR_APART - 1) / (coarse / fine - 1);
+}
+
+static fdnnuq_status forward(fdnnuq_model *model, void *memory, const double *x, double *y) {
   FQ_QUIET_FLOATS();
   const fractional *self = (const fractional *)model;
-  fq_fill(model->n_out, 0, y);
-  FQ_TRY(solve(work, self->step, self->extrapolate ? -1 : 1, x, y));
-  return self->extrapolate ? solve(work, self->step / 2, 2, x, y) : FDNNUQ_OK;
+  march *work = memory;
+  if (!self->extrapolate)
+    return solve(work, self->step, x, y);
+  FQ_TRY(solve(work, self->step, x, work->coarse));
+  FQ_TRY(solve(work, self->step / 2, x, y));
+  for (size_t i = 0; i < model->n_out; i++)
+    y[i] = extrapolated(work->coarse[i], y[i]);
+  return FDNNUQ_OK;
+}
+
+/* A step longer than the gaps between observations could pass over what they show. */
+static fdnnuq_status divide_step(fractional *self) {
+  const fq_timeline *line = &self->line;
+  double gap;
+  FQ_TRY(fq_spacing_usual(line, &gap));
+  double span = line->end_time - line->equations.start_time;
+  gap = fmax(gap, span / (MOST_STEPS_A_READING * (double)line->n_readings));
+  self->step /= fmax(ceil(self->step / gap - 1e-6), 1);
+  return FDNNUQ_OK;
 }
 
 static const fq_model_kind kind = {.name = "fractional",
@@ -247,6 +288,7 @@ fdnnuq_status fdnnuq_fractional_model_create(fdnnuq_model **out, fdnnuq_system *
   if (isnan(self->step))
     return FQ_FAIL(FDNNUQ_ERROR_OPTION,
                    "step= is required: a small part of the time in which the state changes");
+  FQ_TRY(divide_step(self));
   double steps = ceil((self->line.end_time - equations->start_time) / self->step);
   if (steps > MOST_STEPS)
     return FQ_FAIL(FDNNUQ_ERROR_OPTION, "step=%g needs %.3g steps, but the limit is 1e9",

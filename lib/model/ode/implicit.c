@@ -9,6 +9,9 @@
 
 enum { MOST_ORDER = 5, JACOBIAN_LIFE = 20 };
 
+/* Steps from one observation to the next differ by rounding, and can share a Newton matrix. */
+#define SAME_GAIN 1e-6
+
 static const double corrections[MOST_ORDER + 1][MOST_ORDER + 1] = {
     {0},
     {1, 1},
@@ -22,7 +25,7 @@ typedef struct fq_gear {
   size_t n, order;
   size_t wait; /* steps until the step and the order may change */
   size_t jacobian_age;
-  double h, inverted_for, contraction;
+  double h, jacobian_h, inverted_for, contraction;
   double *history, *predicted; /* [MOST_ORDER + 1][n] */
   double *excess, *last_excess, *weights, *residual;
   double *jacobian; /* [n][n], by columns */
@@ -105,6 +108,7 @@ static bool find_jacobian(fq_stepper *stepper, double t) {
       column[i] = (column[i] - stepper->stages[0][i]) * per_step;
   }
   self->jacobian_age = 0;
+  self->jacobian_h = self->h;
   self->inverted_for = NAN;
   return true;
 }
@@ -112,10 +116,11 @@ static bool find_jacobian(fq_stepper *stepper, double t) {
 static bool prepare_newton(fq_stepper *stepper, double t) {
   fq_gear *self = stepper->gear;
   size_t n = self->n;
-  if (self->jacobian_age >= JACOBIAN_LIFE && !find_jacobian(stepper, t))
+  bool old = self->jacobian_age >= JACOBIAN_LIFE || self->h > FQ_OUTGROWN * self->jacobian_h;
+  if (old && !find_jacobian(stepper, t))
     return false;
   double gain = self->h * corrections[self->order][0];
-  if (gain == self->inverted_for)
+  if (fabs(gain - self->inverted_for) < SAME_GAIN * gain)
     return true;
   for (size_t j = 0; j < n; j++)
     for (size_t i = 0; i < n; i++)
@@ -201,6 +206,7 @@ static void accept(fq_stepper *stepper, double end, double error) {
   stepper->piece = (fq_piece){stepper->t, end, self->order + 1, stepper->piece.coefficients};
   stepper->t = end;
   self->jacobian_age++;
+  self->jacobian_h = fq_smaller(self->h, self->jacobian_h);
   if (--self->wait == 0)
     adapt(self, error);
   else if (self->wait == 1)
@@ -229,7 +235,7 @@ static fdnnuq_status retreat(fq_stepper *stepper, double error, int failures) {
 fdnnuq_status fq_gear_step(fq_stepper *stepper, double stop) {
   fq_gear *self = stepper->gear;
   if (stepper->restarted)
-    FQ_TRY(start_again(stepper, 0.1 * stepper->step));
+    FQ_TRY(start_again(stepper, 0.1 * fmax(stepper->step, fq_stepper_least_start(stepper))));
   stepper->restarted = false;
   for (size_t i = 0; i < self->n; i++)
     self->weights[i] = fq_multistep_weight(stepper, i, stepper->state[i]);

@@ -2,6 +2,7 @@
 #include "model/ode/ode.h"
 
 #include "base/floats.h"
+#include "model/ode/jumps.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -11,8 +12,11 @@ static const fq_option rows[] = {
         "Dormand-Prince steps, CVODES's BDF or Adams steps, or the first until stiffness shows."),
     ROW(tolerance, FQ_REAL, "1e-8", "[1e-14, 0.01]", "Relative error allowed in a step."),
     ROW(absolute_tolerance, FQ_REAL, "", "[1e-300, inf)",
-        "Absolute error allowed in a step. By default, 1e-4 tolerance times the smallest entry of "
-        "the first state that is not zero."),
+        "Absolute error allowed in a step. By default it follows the observed states, so that they "
+        "keep their relative accuracy however far they decay."),
+    ROW(resolution, FQ_REAL, "", "(0, inf]",
+        "The rate is looked at this often, so that no longer pulse is missed. By default, as often "
+        "as the system is observed, and at least 20 times. inf suits a rate without pulses."),
     ROW(max_step, FQ_REAL, "inf", "(0, inf]", "The longest step."),
     ROW(max_steps, FQ_INTEGER, "1000000", "[1, inf)", "Steps after which a solve fails."),
     ROW(bandwidth, FQ_INTEGER, "auto", "[0, inf)",
@@ -30,31 +34,7 @@ static const fq_option thread_rows[] = {
 FQ_OPTION_TABLE(fq_system_options, "fdnnuq_ode_model_create fdnnuq_fractional_model_create",
                 thread_rows);
 
-static double smallest_nonzero(size_t n, const double *values) {
-  double least = INFINITY;
-  for (size_t i = 0; i < n; i++)
-    if (values[i] != 0 && fabs(values[i]) < least)
-      least = fabs(values[i]);
-  return least;
-}
-
-/* The floor follows the system's units, so that moles and picomoles are solved alike. */
-static fdnnuq_status choose_floor(const fq_ode *ode, fq_stepper *stepper) {
-  double floor = ode->settings.absolute_tolerance;
-  if (isnan(floor)) {
-    double size = smallest_nonzero(stepper->n, stepper->state);
-    if (isinf(size)) {
-      FQ_TRY(fq_stepper_first_rate(stepper));
-      double span = ode->line.end_time - stepper->t;
-      size = 1e-4 * span * smallest_nonzero(stepper->n, stepper->stages[0]);
-    }
-    floor = fmax(1e-4 * stepper->tolerance * (isfinite(size) ? size : 1e-8), 1e-300);
-  }
-  fq_fill(stepper->n, floor, stepper->floor);
-  return FDNNUQ_OK;
-}
-
-static fdnnuq_status record(fq_ode_work *work) {
+static fdnnuq_status record(fq_ode_work *work, size_t first_reading) {
   fq_tape *tape = &work->tape;
   const fq_piece *piece = &work->forward.piece;
   size_t width = work->forward.n * fq_stepper_terms(&work->ode->settings);
@@ -71,55 +51,69 @@ static fdnnuq_status record(fq_ode_work *work) {
   double *copy = tape->coefficients + tape->count * width;
   fq_copy(piece->terms * work->forward.n, piece->coefficients, copy);
   tape->pieces[tape->count++] = (fq_piece){piece->from, piece->to, piece->terms, copy};
+  const fq_reading *readings = work->ode->line.readings;
+  for (const fq_reading *r = readings + first_reading; r < readings + work->reader.next; r++)
+    tape->floors[r->output] = work->forward.floor[r->state];
+  return tape->jumps ? FDNNUQ_OK : fq_jump_find(&work->forward, &tape->jumps);
+}
+
+static fdnnuq_status read_step(fq_ode_work *work, bool taped) {
+  size_t reading = work->reader.next;
+  fq_reader_take(&work->reader, &work->forward.piece);
+  if (taped)
+    return record(work, reading);
+  work->forward.read_from = fq_reader_needs(&work->reader);
   return FDNNUQ_OK;
 }
 
-/* Takes the readings from `next` on that the piece covers, and returns the first that it does not.
- */
-static size_t take_readings(const fq_timeline *line, size_t next, fq_piece piece,
-                            double *restrict y) {
-  double per_time = piece.to > piece.from ? 1 / (piece.to - piece.from) : 0;
-  for (; next < line->n_readings && line->readings[next].time <= piece.to; next++) {
-    const fq_reading *reading = &line->readings[next];
-    y[reading->output] +=
-        reading->sign * fq_piece_at(&piece, line->equations.n_states, reading->state,
-                                    (reading->time - piece.from) * per_time);
+static fdnnuq_status advance_to(fq_ode_work *work, double stop, bool taped) {
+  fq_stepper *stepper = &work->forward;
+  while (stepper->t < stop && !work->floors.revived) {
+    FQ_TRY(fq_stepper_step(stepper, stop));
+    if (stepper->t >= stepper->read_from)
+      FQ_TRY(read_step(work, taped));
+    FQ_TRY(fq_floors_follow(&work->floors));
   }
-  return next;
+  return FDNNUQ_OK;
 }
 
-fdnnuq_status fq_ode_solve(fq_ode_work *work, const double *x, double *y) {
-  FQ_QUIET_FLOATS();
+static fdnnuq_status make_pass(fq_ode_work *work, const double *x, double *y, bool taped) {
   const fq_timeline *line = &work->ode->line;
   fq_stepper *stepper = &work->forward;
   double start = line->equations.start_time;
   size_t change = fq_timeline_apply(line, 0, start, x, work->parameters);
   FQ_TRY(fq_first_state(&line->equations, work->parameters, stepper->state));
   fq_stepper_begin(stepper, start);
-  FQ_TRY(choose_floor(work->ode, stepper));
-  size_t reading = work->tape.count = 0;
-  if (y) {
-    fq_fill(line->model.n_out, 0, y);
-    reading = take_readings(line, 0, (fq_piece){start, start, 1, stepper->state}, y);
-  }
-  while (stepper->t < line->end_time) {
+  FQ_TRY(fq_floors_begin(&work->floors, line->end_time - start));
+  fq_reader_begin(&work->reader, y);
+  stepper->read_from = taped ? start : fq_reader_needs(&work->reader);
+  work->tape.count = 0;
+  work->tape.jumps = false;
+  while (stepper->t < line->end_time && !work->floors.revived) {
     double stop = fq_timeline_stop(line, change);
-    while (stepper->t < stop) {
-      stepper->read_from = y ? line->readings[reading].time : start;
-      FQ_TRY(fq_stepper_step(stepper, stop));
-      if (y)
-        reading = take_readings(line, reading, stepper->piece, y);
-      else
-        FQ_TRY(record(work));
-    }
+    FQ_TRY(advance_to(work, stop, taped));
     change = fq_timeline_apply(line, change, stop, x, work->parameters);
     fq_stepper_restart(stepper);
   }
   return FDNNUQ_OK;
 }
 
+fdnnuq_status fq_ode_solve(fq_ode_work *work, const double *x, double *y, bool taped) {
+  FQ_QUIET_FLOATS();
+  work->floors.passes = 0;
+  fdnnuq_status status;
+  do
+    status = make_pass(work, x, y, taped);
+  while (status == FDNNUQ_OK && fq_floors_revise(&work->floors));
+  if (status == FDNNUQ_NO_SOLUTION && work->forward.steps > work->ode->settings.max_steps &&
+      work->floors.looks)
+    fq_explain("%s; if the tiny values of an observed state do not matter, set absolute_tolerance",
+               fdnnuq_last_error());
+  return status;
+}
+
 static fdnnuq_status forward(fdnnuq_model *model, void *work, const double *x, double *y) {
-  return fq_ode_solve(work, x, y);
+  return fq_ode_solve(work, x, y, false);
 }
 
 static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **out) {
@@ -135,8 +129,11 @@ static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **ou
                                .rate = equations->rate,
                                .user = equations->user,
                                .parameters = parameters,
-                               .tolerance = ode->settings.tolerance};
+                               .tolerance = ode->settings.tolerance,
+                               .spacing = &ode->spacing};
   *out = work;
+  FQ_TRY(fq_floors_create(arena, &ode->line, &work->forward, &work->floors));
+  FQ_TRY(fq_reader_create(arena, &ode->line, &work->forward, &work->reader));
   return fq_stepper_create(arena, &work->forward);
 }
 
@@ -164,6 +161,8 @@ fdnnuq_status fdnnuq_ode_model_create(fdnnuq_model **out, fdnnuq_system *system,
   FQ_TRY(fq_options_parse_groups(options, 2, groups, &self->line.model.handle.arena));
   if (self->settings.method >= FQ_ODE_BDF)
     FQ_TRY(fq_cvodes_required());
+  FQ_TRY(fq_spacing_create(&self->line.model.handle.arena, &self->line, self->settings.resolution,
+                           false, &self->spacing));
   self->line.model.has_adjoint = self->settings.adjoint;
   *out = fdnnuq_retain(self);
   return FDNNUQ_OK;

@@ -1,9 +1,8 @@
 /* What the methods share: the choice between them, limits, and the account of a failure. */
 #include "model/ode/stepper.h"
 
+#include "model/ode/jumps.h"
 #include "numerics/linalg.h"
-#include <float.h>
-#include <math.h>
 
 enum { MOST_GEAR_STATES = 48 };
 
@@ -14,6 +13,7 @@ size_t fq_stepper_terms(const fq_ode_settings *settings) {
 fdnnuq_status fq_stepper_create(fq_arena *arena, fq_stepper *self) {
   self->state = fq_vector(arena, self->n);
   self->floor = fq_vector(arena, self->n);
+  self->scales = FQ_NEW(arena, fq_scale_of_state, self->n);
   self->trial = fq_vector(arena, self->n);
   self->probe = fq_vector(arena, self->n);
   for (size_t k = 0; k < FQ_COUNT(self->stages); k++)
@@ -42,10 +42,34 @@ static double named_time(const fq_stepper *self) {
 void fq_stepper_begin(fq_stepper *self, double t) {
   self->t = t;
   self->step = self->log_error = 0;
-  self->steps = self->stiff_steps = self->calm_steps = 0;
+  self->steps = self->passed = self->stiff_steps = self->calm_steps = 0;
   self->first_size = fabs(self->state[largest(self)]);
   self->method = self->settings->method >= FQ_ODE_BDF ? fq_cvodes_step : fq_explicit_step;
   self->restarted = true;
+}
+
+void fq_stepper_hold_floors(fq_stepper *self) {
+  for (size_t i = 0; i < self->n; i++)
+    self->scales[i] =
+        (fq_scale_of_state){self->floor[i], fabs(self->state[i]), fabs(self->state[i])};
+}
+
+fdnnuq_status fq_stepper_try_rate(const fq_stepper *self, double t, const double *state,
+                                  double *rate) {
+  int32_t code = self->rate(self->user, t, state, self->parameters, rate);
+  if (code)
+    fq_fill(self->n, NAN, rate);
+  return code < 0 ? fq_status_at(code, "the rate's callback", named_time(self)) : FDNNUQ_OK;
+}
+
+/* The disturbances alternate and differ in size, so that they do not cancel in a sum of states or
+ * in a difference. */
+fdnnuq_status fq_stepper_disturb(fq_stepper *self, double share, const double *sizes,
+                                 double *rate) {
+  static const double pattern[] = {1, -0.61, 0.37, -0.93, 0.79, -0.23, 0.53};
+  for (size_t i = 0; i < self->n; i++)
+    self->probe[i] = self->state[i] + share * pattern[i % FQ_COUNT(pattern)] * sizes[i];
+  return fq_stepper_try_rate(self, self->t, self->probe, rate);
 }
 
 fdnnuq_status fq_stepper_first_rate(fq_stepper *self) {
@@ -80,16 +104,34 @@ fdnnuq_status fq_stepper_stuck(const fq_stepper *self) {
 }
 
 fdnnuq_status fq_stepper_give_up(fq_stepper *self, double stop) {
-  if (self->settings->method != FQ_ODE_AUTO || self->code || has_blown_up(self) ||
-      fq_cvodes_required() != FDNNUQ_OK)
+  bool has_room = false;
+  if (!self->code)
+    FQ_TRY(fq_jump_make_room(self, &has_room));
+  if (has_room) {
+    self->step = fq_stepper_least_start(self);
+    self->restarted = true;
+    return self->method(self, stop);
+  }
+  if (self->settings->method != FQ_ODE_AUTO || self->method == fq_cvodes_step || self->code ||
+      has_blown_up(self) || fq_cvodes_required() != FDNNUQ_OK)
     return fq_stepper_stuck(self);
   self->method = fq_cvodes_step;
   self->restarted = true;
   return fq_cvodes_step(self, stop);
 }
 
+/* A multistep method looks at the rate only where a step ends, and a step costs it little more than
+ * a look. It leaves no sliver before the stop. */
+static __attribute__((noinline)) fdnnuq_status take_multistep(fq_stepper *self, double stop) {
+  double gap = fq_spacing_gap(self->spacing, self->t, &self->passed);
+  gap = fq_larger(gap, fq_stepper_least_start(self));
+  return self->method(self, self->t + 1.01 * gap < stop ? self->t + gap : stop);
+}
+
 fdnnuq_status fq_stepper_step(fq_stepper *self, double stop) {
-  if (++self->steps > self->settings->max_steps)
+  /* Each observation may bring a step of its own. */
+  if (++self->steps > self->settings->max_steps &&
+      self->steps - self->settings->max_steps > self->passed)
     return FQ_FAIL(FDNNUQ_NO_SOLUTION, "max_steps=%zu steps reached only t = %.6g%s",
                    self->settings->max_steps, named_time(self),
                    self->settings->method != FQ_ODE_BDF ? "; if the system is stiff, use method=bdf"
@@ -104,5 +146,6 @@ fdnnuq_status fq_stepper_step(fq_stepper *self, double stop) {
     self->t = stop;
     return FDNNUQ_OK;
   }
-  return self->method(self, stop);
+  return self->method == fq_explicit_step ? fq_explicit_step(self, stop)
+                                          : take_multistep(self, stop);
 }

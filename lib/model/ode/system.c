@@ -143,8 +143,9 @@ static fdnnuq_status observe(fdnnuq_system *self, size_t state, size_t count, co
   FQ_TRY(fq_arena_status(&self->handle.arena));
   for (size_t i = 0; i < count; i++, self->n_outputs++) {
     if (from)
-      self->readings[self->n_readings++] = (fq_reading){from[i], -1, state, self->n_outputs};
-    self->readings[self->n_readings++] = (fq_reading){to[i], 1, state, self->n_outputs};
+      self->readings[self->n_readings++] = (fq_reading){from[i], -1, state, self->n_outputs, true};
+    self->readings[self->n_readings++] =
+        (fq_reading){to[i], 1, state, self->n_outputs, from != NULL};
   }
   return FDNNUQ_OK;
 }

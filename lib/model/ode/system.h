@@ -28,10 +28,11 @@ static inline double fq_change_value(const fq_change *change, const double *x) {
   return change->input == FQ_KNOWN ? change->value : x[change->input];
 }
 
-/* The output gains sign * state(time). */
+/* The output is state(time) or, for a gain, the sum of sign * state(time) over two readings. */
 typedef struct fq_reading {
   double time, sign;
   size_t state, output;
+  bool of_gain;
 } fq_reading;
 
 struct fdnnuq_system {

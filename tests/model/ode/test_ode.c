@@ -1,16 +1,6 @@
-#include "check.h"
+#include "systems.h"
 
 #include <unistd.h>
-
-static const char *const methods[] = {"method=auto", "method=explicit", "method=bdf",
-                                      "method=adams"};
-
-static fdnnuq_model *finish(fdnnuq_system *system, const char *options) {
-  fdnnuq_model *model;
-  assert_ok(fdnnuq_ode_model_create(&model, system, options));
-  fdnnuq_release(system);
-  return model;
-}
 
 /* u' = -k u + feed, from u(1) = first. The parameters are k, feed and first. */
 static int32_t tank(void *user, double t, const double *u, const double *p, double *rate) {
@@ -56,32 +46,31 @@ static void tank_outputs(const double *x, double unit, double *y) {
   y[4] = tank_at(x, unit, 4) - tank_at(x, unit, 1.5);
 }
 
-static void stages_and_increments_match_the_closed_form_in_any_units(void **state) {
+static void stages_and_increments_match_the_closed_form_in_any_units(void **method) {
   const double units[] = {1, 1e-15, 1e12};
-  for (size_t m = 0; m < COUNT(methods); m++)
-    for (size_t k = 0; k < COUNT(units); k++) {
-      fdnnuq_model *model = finish(tank_system(units[k]), methods[m]);
-      double x[] = {7, 0.4, 1.3, 7, 2 * units[k]};
-      double y[5];
-      double expected[5];
-      assert_ok(fdnnuq_model_eval(model, x, y));
-      tank_outputs(x, units[k], expected);
-      for (size_t i = 0; i < 5; i++)
-        assert_near(y[i], expected[i], 1e-7 * units[k]);
-      const char *const *names;
-      assert_ok(fdnnuq_model_names(model, &names, NULL));
-      assert_string_equal(names[2], "k[2]");
-      assert_string_equal(names[4], "first");
-      fdnnuq_release(model);
-    }
+  for (size_t k = 0; k < COUNT(units); k++) {
+    fdnnuq_model *model = make_model(tank_system(units[k]), *method);
+    double x[] = {7, 0.4, 1.3, 7, 2 * units[k]};
+    double y[5];
+    double expected[5];
+    assert_ok(fdnnuq_model_eval(model, x, y));
+    tank_outputs(x, units[k], expected);
+    for (size_t i = 0; i < 5; i++)
+      assert_near(y[i], expected[i], 1e-7 * units[k]);
+    const char *const *names;
+    assert_ok(fdnnuq_model_names(model, &names, NULL));
+    assert_string_equal(names[2], "k[2]");
+    assert_string_equal(names[4], "first");
+    fdnnuq_release(model);
+  }
 }
 
-static void gradients_match_the_closed_form(void **state) {
+static void gradients_match_the_closed_form(void **method) {
   const double v[] = {0.3, -1, 2, 0, 0.7};
-  for (size_t run = 0; run < 2 * COUNT(methods); run++) {
+  for (size_t run = 0; run < 2; run++) {
     fdnnuq_system *system = tank_system(1);
-    assert_ok(fdnnuq_system_set_adjoint(system, run % 2 ? tank_adjoint : NULL));
-    fdnnuq_model *model = finish(system, methods[run / 2]);
+    assert_ok(fdnnuq_system_set_adjoint(system, run ? tank_adjoint : NULL));
+    fdnnuq_model *model = make_model(system, *method);
     double x[] = {7, 0.4, 1.3, 7, 2};
     double gradient[5];
     assert_ok(fdnnuq_model_adjoint(model, x, v, gradient));
@@ -119,7 +108,7 @@ static fdnnuq_model *robertson_model(size_t *calls, const char *options) {
     assert_ok(fdnnuq_system_observe(system, i, 2, (double[]){40, 4e5}));
   }
   assert_ok(fdnnuq_system_set_start(system, 0, (double[]){1, 0, 0}, NULL));
-  return finish(system, options);
+  return make_model(system, options);
 }
 
 /* Compares the adjoint of v with central differences of an accurate model. */
@@ -156,7 +145,7 @@ static void stiffness_is_noticed(void **state) {
   assert_near(y[2], 9.185534765e-6, 1e-11);
   assert_near(y[1], 4.938274521e-3, 1e-8);
   assert_true(calls < 6000);
-  fdnnuq_model *accurate = robertson_model(&calls, "method=bdf tolerance=1e-11");
+  fdnnuq_model *accurate = robertson_model(&calls, "tolerance=1e-11");
   check_gradient(model, accurate, x, (double[]){1, 30, 2e4, 0, 0, 0});
   assert_ok(fdnnuq_model_eval(model, (double[]){0.5, 1e6, 2e4}, again));
   assert_ok(fdnnuq_model_eval(model, x, again));
@@ -187,7 +176,7 @@ static void small_stiff_systems_keep_their_accuracy(void **state) {
   assert_ok(fdnnuq_system_add_parameter(system, "epsilon", 0, NULL));
   assert_ok(fdnnuq_system_set_start(system, 0, (double[]){2, 0}, NULL));
   assert_ok(fdnnuq_system_observe(system, 0, 1, (double[]){2}));
-  fdnnuq_model *model = finish(system, "max_steps=20000");
+  fdnnuq_model *model = make_model(system, "max_steps=20000");
   double y[40];
   assert_ok(fdnnuq_model_eval(model, (double[]){1e-6}, y));
   assert_near(y[0], 1.706167732, 1e-6);
@@ -201,7 +190,7 @@ static void small_stiff_systems_keep_their_accuracy(void **state) {
   assert_ok(fdnnuq_system_add_parameter(system, "end", 0, NULL));
   assert_ok(fdnnuq_system_set_start(system, 0, (double[]){1}, NULL));
   assert_ok(fdnnuq_system_observe(system, 0, COUNT(times), times));
-  model = finish(system, "max_steps=3000");
+  model = make_model(system, "max_steps=3000");
   for (int power = 1; power <= 13; power += 2) {
     assert_ok(fdnnuq_model_eval(model, (double[]){pow(10, power), 1, 1e5, 99}, y));
     for (size_t k = 0; k < COUNT(times); k++)
@@ -223,6 +212,7 @@ static int32_t heat(void *user, double t, const double *u, const double *p, doub
 }
 
 static void a_banded_system_decays_at_its_eigenvalue(void **state) {
+  need_sundials();
   double first[CELLS];
   for (size_t i = 0; i < CELLS; i++)
     first[i] = sin(M_PI * (double)(i + 1) / (CELLS + 1));
@@ -231,7 +221,7 @@ static void a_banded_system_decays_at_its_eigenvalue(void **state) {
   assert_ok(fdnnuq_system_add_parameter(system, "diffusivity", 0, NULL));
   assert_ok(fdnnuq_system_set_start(system, 0, first, NULL));
   assert_ok(fdnnuq_system_observe(system, CELLS / 2, 1, (double[]){0.2}));
-  fdnnuq_model *model = finish(system, "bandwidth=1 max_steps=3000");
+  fdnnuq_model *model = make_model(system, "bandwidth=1 max_steps=3000");
   double decay = 0.2 * pow(2 * (CELLS + 1) * sin(M_PI / (2 * (CELLS + 1))), 2);
   double y;
   assert_ok(fdnnuq_model_eval(model, (double[]){0.7}, &y));
@@ -252,51 +242,47 @@ static int32_t faulty(void *user, double t, const double *u, const double *a, do
   return a[0] == -1 ? 1 : -1;
 }
 
-static void failures_name_the_time_and_print_nothing(void **state) {
+static void failures_name_the_time_and_print_nothing(void **method) {
+  fdnnuq_system *system;
+  assert_ok(fdnnuq_system_create(&system, 1, faulty, NULL));
+  assert_ok(fdnnuq_system_add_parameter(system, "a", 0, NULL));
+  assert_ok(fdnnuq_system_set_start(system, 0, (double[]){1}, NULL));
+  assert_ok(fdnnuq_system_observe(system, 0, 1, (double[]){3}));
+  fdnnuq_model *model = make_model(system, *method);
   FILE *captured = fopen(scratch_path("stderr"), "w");
   int original = dup(STDERR_FILENO);
-  for (size_t m = 0; m < COUNT(methods); m++) {
-    fdnnuq_system *system;
-    assert_ok(fdnnuq_system_create(&system, 1, faulty, NULL));
-    assert_ok(fdnnuq_system_add_parameter(system, "a", 0, NULL));
-    assert_ok(fdnnuq_system_set_start(system, 0, (double[]){1}, NULL));
-    assert_ok(fdnnuq_system_observe(system, 0, 1, (double[]){3}));
-    fdnnuq_model *model = finish(system, methods[m]);
-    double y;
-    dup2(fileno(captured), STDERR_FILENO);
-    fdnnuq_status status = fdnnuq_model_eval(model, (double[]){0.4}, &y);
-    dup2(original, STDERR_FILENO);
-    assert_status(status, FDNNUQ_NO_SOLUTION, "blows up at t = 2.5:");
-    assert_status(fdnnuq_model_eval(model, (double[]){-1}, &y), FDNNUQ_NO_SOLUTION, "t = 1.25,");
-    assert_status(fdnnuq_model_eval(model, (double[]){-2}, &y), FDNNUQ_ERROR_STOPPED, "table ends");
-    assert_status(fdnnuq_model_eval(model, (double[]){-3}, &y), FDNNUQ_NO_SOLUTION, "not written");
-    assert_status(fdnnuq_model_eval(model, (double[]){-4}, &y), FDNNUQ_NO_SOLUTION, "t = 1.5");
-    assert_ok(fdnnuq_model_eval(model, (double[]){0.25}, &y));
-    assert_near(y, 4, 1e-5);
-    fdnnuq_release(model);
-  }
+  double y;
+  dup2(fileno(captured), STDERR_FILENO);
+  fdnnuq_status status = fdnnuq_model_eval(model, (double[]){0.4}, &y);
+  dup2(original, STDERR_FILENO);
+  assert_status(status, FDNNUQ_NO_SOLUTION, "blows up at t = 2.5:");
+  assert_status(fdnnuq_model_eval(model, (double[]){-1}, &y), FDNNUQ_NO_SOLUTION, "t = 1.25,");
+  assert_status(fdnnuq_model_eval(model, (double[]){-2}, &y), FDNNUQ_ERROR_STOPPED, "table ends");
+  assert_status(fdnnuq_model_eval(model, (double[]){-3}, &y), FDNNUQ_NO_SOLUTION, "not written");
+  assert_status(fdnnuq_model_eval(model, (double[]){-4}, &y), FDNNUQ_NO_SOLUTION, "t = 1.5");
+  assert_ok(fdnnuq_model_eval(model, (double[]){0.25}, &y));
+  assert_near(y, 4, 1e-5);
+  fdnnuq_release(model);
   assert_int_equal(lseek(fileno(captured), 0, SEEK_END), 0);
   fclose(captured);
   close(original);
 }
 
-static void times_that_differ_by_rounding_are_one(void **state) {
-  for (size_t m = 0; m < COUNT(methods); m++) {
-    fdnnuq_system *system;
-    assert_ok(fdnnuq_system_create(&system, 1, tank, NULL));
-    assert_ok(fdnnuq_system_add_parameter(system, "k", 1, (double[]){0.3}));
-    assert_ok(fdnnuq_system_add_parameter(system, "feed", 1, (double[]){3 * 0.1}));
-    assert_ok(fdnnuq_system_observe(system, 0, 1, (double[]){1}));
-    fdnnuq_model *model = finish(system, methods[m]);
-    double x[] = {0, 0, 0, 2};
-    double gradient[4];
-    assert_ok(fdnnuq_model_eval(model, x, gradient));
-    assert_near(gradient[0], 1.4, 1e-9);
-    assert_ok(fdnnuq_model_adjoint(model, x, (double[]){1}, gradient));
-    assert_near(gradient[2], 0.3, 1e-7);
-    assert_near(gradient[1], -0.49, 1e-7);
-    fdnnuq_release(model);
-  }
+static void times_that_differ_by_rounding_are_one(void **method) {
+  fdnnuq_system *system;
+  assert_ok(fdnnuq_system_create(&system, 1, tank, NULL));
+  assert_ok(fdnnuq_system_add_parameter(system, "k", 1, (double[]){0.3}));
+  assert_ok(fdnnuq_system_add_parameter(system, "feed", 1, (double[]){3 * 0.1}));
+  assert_ok(fdnnuq_system_observe(system, 0, 1, (double[]){1}));
+  fdnnuq_model *model = make_model(system, *method);
+  double x[] = {0, 0, 0, 2};
+  double gradient[4];
+  assert_ok(fdnnuq_model_eval(model, x, gradient));
+  assert_near(gradient[0], 1.4, 1e-9);
+  assert_ok(fdnnuq_model_adjoint(model, x, (double[]){1}, gradient));
+  assert_near(gradient[2], 0.3, 1e-7);
+  assert_near(gradient[1], -0.49, 1e-7);
+  fdnnuq_release(model);
 }
 
 static void bad_descriptions_are_refused(void **state) {
@@ -324,9 +310,10 @@ static void bad_descriptions_are_refused(void **state) {
   fdnnuq_release(system);
 }
 
-TEST_MAIN(TEST(stages_and_increments_match_the_closed_form_in_any_units),
-          TEST(gradients_match_the_closed_form), TEST(stiffness_is_noticed),
+TEST_MAIN(FOR_ALL_METHODS(stages_and_increments_match_the_closed_form_in_any_units),
+          FOR_ALL_METHODS(gradients_match_the_closed_form), TEST(stiffness_is_noticed),
           TEST(small_stiff_systems_keep_their_accuracy),
           TEST(a_banded_system_decays_at_its_eigenvalue),
-          TEST(failures_name_the_time_and_print_nothing),
-          TEST(times_that_differ_by_rounding_are_one), TEST(bad_descriptions_are_refused))
+          FOR_ALL_METHODS(failures_name_the_time_and_print_nothing),
+          FOR_ALL_METHODS(times_that_differ_by_rounding_are_one),
+          TEST(bad_descriptions_are_refused))
