@@ -21,5 +21,6 @@ wheel unpack --dest build/wheel-raw/open build/wheel-raw/repaired/*.whl
 python3 tests/platforms/notices.py "$CONDA_PREFIX" build/wheel-raw/open/*
 mkdir build/dist
 wheel pack --dest-dir build/dist build/wheel-raw/open/*
+wheel tags --remove --python-tag py3 --abi-tag none build/dist/*.whl # it is called through ctypes
 ls -l build/dist
 (($(stat -c %s build/dist/*.whl) < 40000000))

@@ -18,7 +18,7 @@ const char *fq_simd_name(fq_simd set);
    : (set) == FQ_SIMD_AVX2 ? &name##_avx2                                                          \
                            : &name##_portable)
 #else
-#define FQ_SIMD_PICK(name, set) (&name##_portable)
+#define FQ_SIMD_PICK(name, set) ((void)(set), &name##_portable)
 #endif
 
 /* Kernels read and write whole vectors, so their rows are padded to the widest. */
