@@ -10,6 +10,10 @@ static const double gravest_share = 0.05;
 static const double missed_risk = 0.04, alarm_risk = 0.01;
 enum { BATCH = 16, MOST_PROBES = 192, FEWEST_SOLVES = 4 * BATCH };
 
+/* Failures by chance bias a posterior if one side of it has more. Probing goes on while the sides
+ * differ by the first number of standard errors, and the excess counts from the second. */
+static const double suspect_imbalance = 1.5, sure_imbalance = 3;
+
 /* Chains that are cut off press against the edge, so failures that matter lie within this share of
  * the draws' range of them. */
 static const double near_margin = 0.1;
@@ -36,6 +40,19 @@ bool fq_cut_off_is_settled(size_t probes, size_t cut) {
   fq_tails tails = fq_beta_tails((double)cut + 0.5, (double)(probes - cut) + 0.5,
                                  log(gravest_share), log1p(-gravest_share));
   return tails.above < log(missed_risk) || tails.below < log(alarm_risk);
+}
+
+static double imbalance(size_t probes, const size_t *failed) {
+  double all = (double)(failed[0] + failed[1]);
+  double variance = all * (1 - all / (double)probes);
+  return variance > 0 ? ((double)failed[1] - (double)failed[0]) / sqrt(variance) : 0;
+}
+
+double fq_cut_off_share(size_t probes, size_t cut, const size_t *failed) {
+  double share = (double)cut / (double)probes;
+  if (imbalance(probes, failed) < sure_imbalance)
+    return share;
+  return fmax(share, (double)(failed[1] - failed[0]) / (double)(probes - 2 * failed[0]));
 }
 
 static fq_points in_user_units(fq_arena *arena, const fdnnuq_prior *prior, fq_points z) {
@@ -165,6 +182,7 @@ typedef struct {
   const size_t *order;
   double *z, *y;
   size_t count, cut, example; /* the last is a draw that was cut off */
+  size_t failed[2];           /* at the first try, in the lower and upper halves of the order */
 } probing;
 
 /* Van der Corput's sequence, which spreads any number of probes evenly over the order. */
@@ -177,16 +195,21 @@ static size_t place_of_probe(size_t number, size_t count) {
 
 static fdnnuq_status probe_batch(probing *p) {
   size_t dim = p->truth->problem->prior->dim;
-  size_t draws[BATCH];
+  size_t places[BATCH];
   double misfit[BATCH];
   for (size_t k = 0; k < BATCH; k++) {
-    draws[k] = p->order[p->uncut.count - 1 - place_of_probe(++p->count, p->uncut.count)];
-    fq_copy(dim, p->uncut.values + draws[k] * dim, p->z + k * dim);
+    places[k] = p->uncut.count - 1 - place_of_probe(++p->count, p->uncut.count);
+    fq_copy(dim, p->uncut.values + p->order[places[k]] * dim, p->z + k * dim);
   }
   FQ_TRY(fq_truth_solve_nearby(p->truth, BATCH, p->z, p->y, misfit));
-  for (size_t k = 0; k < BATCH; k++)
-    if (p->truth->outcomes[k] == FQ_FAILED && p->cut++ == 0)
-      p->example = draws[k];
+  for (size_t k = 0; k < BATCH; k++) {
+    size_t draw = p->order[places[k]];
+    bool cut = p->truth->outcomes[k] == FQ_FAILED;
+    bool moved = memcmp(p->z + k * dim, p->uncut.values + draw * dim, dim * sizeof *p->z) != 0;
+    p->failed[places[k] >= p->uncut.count / 2] += cut || moved;
+    if (cut && p->cut++ == 0)
+      p->example = draw;
+  }
   return FDNNUQ_OK;
 }
 
@@ -194,8 +217,11 @@ static bool goes_on(const probing *p) {
   size_t remaining = fq_door_remaining(p->truth->door);
   if (p->count == 0)
     return remaining >= FEWEST_SOLVES;
+  bool suspect = p->failed[0] + p->failed[1] > p->cut &&
+                 imbalance(p->count, p->failed) > suspect_imbalance &&
+                 !fq_cut_off_is_grave(fq_cut_off_share(p->count, p->cut, p->failed));
   return remaining >= (size_t)2 * BATCH && p->count < MOST_PROBES &&
-         !fq_cut_off_is_settled(p->count, p->cut);
+         (suspect || !fq_cut_off_is_settled(p->count, p->cut));
 }
 
 static void name_place(const fdnnuq_prior *prior, const double *x, fq_cut_off *out) {
@@ -226,7 +252,7 @@ fdnnuq_status fq_cut_off_measure(fq_truth *truth, fq_points uncut, fq_points dra
   while (goes_on(&p))
     FQ_TRY(probe_batch(&p));
   out->guessed = p.count == 0;
-  out->share = p.count ? (double)p.cut / (double)p.count : out->share;
+  out->share = p.count ? fq_cut_off_share(p.count, p.cut, p.failed) : out->share;
   if (edge.share > out->share / 2)
     fq_format(out->where, sizeof out->where, "mostly where '%.100s' is %s about %.4g",
               prior->labels[edge.parameter], edge.sign > 0 ? "above" : "below", edge.end);

@@ -28,6 +28,10 @@ bool fq_cut_off_is_grave(double share);
 /* Whether so many probes, of which `cut` failed, show on which side of the limit the share lies. */
 bool fq_cut_off_is_settled(size_t probes, size_t cut);
 
+/* Of the probes, `cut` failed all round. Counting those that failed by chance too, `failed` [2] are
+ * in the half away from the known failures, and in the half towards them. */
+double fq_cut_off_share(size_t probes, size_t cut, const size_t *failed);
+
 /* Whether any solve has failed among the draws, in the user's units, or next to them. */
 fdnnuq_status fq_failures_are_near(const fq_truth *truth, fq_points draws, bool *near);
 

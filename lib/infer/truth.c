@@ -8,17 +8,12 @@ enum { MOST_IMPORTED = 20000, MOST_IMPORTED_VALUES = 1 << 26 };
 
 enum { MOST_FAILURES_KEPT = 1024 };
 
-/* Beside an output this many times the data, all of the data are lost in rounding. */
-static const double dwarfing = 1e18;
-
 fdnnuq_status fq_truth_open(fq_truth *truth, const fq_door_settings *settings, uint64_t fingerprint,
                             fq_progress *progress) {
   const fdnnuq_problem *problem = truth->problem;
-  double scale = fq_data_scale(problem);
-  if (scale == 0)
-    return fq_door_open(&truth->door, problem->model, settings, fingerprint, progress);
-  return fq_door_open_with_limit(&truth->door, problem->model, settings, fingerprint, progress,
-                                 (fq_output_limit){dwarfing * scale, problem->fitted});
+  double size = fq_data_scale(problem);
+  return fq_door_open_with_scale(&truth->door, problem->model, settings, fingerprint, progress,
+                                 (fq_output_scale){size, size > 0 ? problem->fitted : NULL});
 }
 
 double fq_potential(size_t dim, const double *z, double misfit) {

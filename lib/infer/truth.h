@@ -32,7 +32,7 @@ typedef struct fq_truth {
   fq_outcome *outcomes;
 } fq_truth;
 
-/* As fq_door_open, with outputs that dwarf the data taken for failures. */
+/* As fq_door_open, with the problem's data to tell absurd outputs by. */
 fdnnuq_status fq_truth_open(fq_truth *truth, const fq_door_settings *settings, uint64_t fingerprint,
                             fq_progress *progress);
 

@@ -17,9 +17,6 @@ enum { SOLVES_FOR_A_CHECK = 4 };
  * until this many have stood. */
 enum { DISTRUSTED_FAILURES = 2 };
 
-/* Sums of the squares of larger outputs overflow. */
-static const double largest_output = 1e150;
-
 #define OPTION(...) FQ_OPTION(fq_door_settings, __VA_ARGS__)
 static const fq_option rows[] = {
     OPTION(workers, FQ_INTEGER, "1", "[1, 4096]", "How many solves may run at once."),
@@ -144,13 +141,12 @@ static fdnnuq_status borrow_journal(fq_door *door, uint64_t fingerprint) {
 
 fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_settings *settings,
                            uint64_t fingerprint, fq_progress *progress) {
-  return fq_door_open_with_limit(out, model, settings, fingerprint, progress,
-                                 (fq_output_limit){largest_output});
+  return fq_door_open_with_scale(out, model, settings, fingerprint, progress, (fq_output_scale){0});
 }
 
-fdnnuq_status fq_door_open_with_limit(fq_door **out, fdnnuq_model *model,
+fdnnuq_status fq_door_open_with_scale(fq_door **out, fdnnuq_model *model,
                                       const fq_door_settings *settings, uint64_t fingerprint,
-                                      fq_progress *progress, fq_output_limit limit) {
+                                      fq_progress *progress, fq_output_scale scale) {
   FQ_REQUIRE_OUT(out);
   FQ_REQUIRE_HANDLE(model, &fq_model_class);
   fq_door *door = calloc(1, sizeof *door);
@@ -162,7 +158,7 @@ fdnnuq_status fq_door_open_with_limit(fq_door **out, fdnnuq_model *model,
   door->settings.max_seconds = isnan(settings->max_seconds) ? 0 : settings->max_seconds;
   door->settings.solve_timeout = isnan(settings->solve_timeout) ? 0 : settings->solve_timeout;
   door->progress = progress;
-  door->limit = limit;
+  door->scale = scale;
   door->reruns = fq_command_retries(model);
   door->asks = fq_is_ask_tell(model);
   fq_door_start_clock(door);
@@ -178,17 +174,10 @@ fdnnuq_status fq_door_open_with_limit(fq_door **out, fdnnuq_model *model,
 }
 
 bool fq_door_is_absurd(const fq_door *door, const double *y) {
-  const fq_output_limit *limit = &door->limit;
-  size_t n_out = door->model->n_out;
-  if (fq_sum_of_sizes(n_out, y) < fmin(limit->size, largest_output))
-    return false;
-  for (size_t i = 0; i < n_out; i++)
-    if (fabs(y[i]) >=
-        (limit->which && limit->which[i] ? limit->size : fmax(limit->size, largest_output))) {
-      fq_explain("the model's output[%zu] is %g, which is too large to be a result", i, y[i]);
-      return true;
-    }
-  return false;
+  size_t i = fq_find_absurd(door->model->n_out, y, door->scale);
+  if (i < door->model->n_out)
+    fq_explain("the model's output[%zu] is %g, which is too large to be a result", i, y[i]);
+  return i < door->model->n_out;
 }
 
 void fq_door_close(fq_door *door) {

@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "base/progress.h"
 #include "model/model.h"
+#include "workers/absurd.h"
 
 /* Filled by fq_door_options, which every call that runs a solver parses beside its own table. */
 typedef struct fq_door_settings {
@@ -33,17 +34,10 @@ typedef struct fq_door fq_door;
 fdnnuq_status fq_door_open(fq_door **out, fdnnuq_model *model, const fq_door_settings *settings,
                            uint64_t fingerprint, fq_progress *progress);
 
-/* Solvers mark a failure with values such as 1e30, so a solve with an absurd output has failed. Any
- * output is absurd once its square nears overflow. Those marked in `which` are from `size` on. */
-typedef struct fq_output_limit {
-  double size;
-  const bool *which; /* [n_out], and kept; NULL for none */
-} fq_output_limit;
-
-/* fq_door_open, for a caller that knows how large the outputs can be. */
-fdnnuq_status fq_door_open_with_limit(fq_door **out, fdnnuq_model *model,
+/* fq_door_open, for a caller that has data. A solve with an absurd output has failed. */
+fdnnuq_status fq_door_open_with_scale(fq_door **out, fdnnuq_model *model,
                                       const fq_door_settings *settings, uint64_t fingerprint,
-                                      fq_progress *progress, fq_output_limit limit);
+                                      fq_progress *progress, fq_output_scale scale);
 
 /* If so, the last error names the output. */
 bool fq_door_is_absurd(const fq_door *door, const double *y);

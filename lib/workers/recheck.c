@@ -9,6 +9,9 @@
  * chance. */
 enum { LOSS_CHECKS = 3, INTERRUPTION_CHECKS = 1, SECOND_CHANCES = 2 };
 
+/* Of max_seconds, so that a short sitting still makes headway. */
+static const double share_of_time = 1.0 / 3;
+
 /* The records from which points are picked, and the values that those may hold together. */
 enum { MOST_CANDIDATES = 512, MOST_CANDIDATE_VALUES = 1 << 20 };
 
@@ -87,7 +90,7 @@ static fdnnuq_status read_point(fq_journal *journal, const fq_entry *entry, doub
 }
 
 /* Adds up to `wanted` records of a kind. A run's later solves lie in its posterior, so candidates
- * thin out towards the start of the file: three quarters come from its last quarter. */
+ * thin out towards the start of the file: most come from its last quarter. */
 static fdnnuq_status choose(checks *self, fq_record_kind kind, size_t wanted) {
   fq_journal *journal = self->journal;
   size_t n_in = journal->file.n_in;
@@ -144,6 +147,20 @@ static fdnnuq_status solve_again(checks *self, size_t first, size_t count) {
                        self->y + first * model->n_out, self->outcomes + first);
 }
 
+/* With a time limit the checks go in rounds, and those that do not fit are dropped. */
+static fdnnuq_status solve_in_time(checks *self) {
+  const fq_door *door = self->door;
+  double until = door->deadline - (1 - share_of_time) * door->settings.max_seconds;
+  size_t done = 0;
+  while (done < self->count && (done == 0 || fq_seconds() + door->longest < until)) {
+    size_t round = fq_min(door->deadline > 0 ? door->width : SIZE_MAX, self->count - done);
+    FQ_TRY(solve_again(self, done, round));
+    done += round;
+  }
+  self->count = done;
+  return FDNNUQ_OK;
+}
+
 /* One point that fails and then succeeds shows a solver that fails by chance, and excuses the rest.
  */
 static fdnnuq_status verify(checks *self, size_t k, size_t *chances, bool *erratic) {
@@ -174,30 +191,42 @@ static fdnnuq_status record_success(checks *self, size_t k) {
   return fq_journal_append(self->journal, &record, false);
 }
 
+/* Brings check k forward to `place`. */
+static void promote(checks *self, size_t k, size_t place) {
+  size_t n_in = self->door->model->n_in;
+  fq_entry held = self->entries[place];
+  self->entries[place] = self->entries[k];
+  self->entries[k] = held;
+  fq_swap(n_in, self->x + k * n_in, self->x + place * n_in);
+}
+
+/* The latest result comes first, in case there is time for no more. */
+static fdnnuq_status choose_all(checks *self, size_t wanted) {
+  size_t for_losses = fq_min(LOSS_CHECKS, wanted / 2);
+  if (!self->door->settings.retry_interrupted)
+    FQ_TRY(choose(self, FQ_RECORD_INTERRUPTED, fq_min(INTERRUPTION_CHECKS, for_losses)));
+  FQ_TRY(choose(self, FQ_RECORD_FAILED, for_losses - self->count));
+  size_t losses = self->count;
+  FQ_TRY(choose(self, FQ_RECORD_SOLVED, wanted - losses));
+  for (size_t k = losses; k > 0 && self->count > losses; k--)
+    promote(self, k, k - 1);
+  return self->count == 0 ? choose(self, FQ_RECORD_FAILED, wanted) : FDNNUQ_OK;
+}
+
 fdnnuq_status fq_recheck(fq_door *door, fq_journal *journal, size_t allowance, bool *mended) {
   FQ_SCRATCH(scratch);
   checks self = {door, journal, .x = fq_matrix(&scratch, FQ_MOST_CHECKS, door->model->n_in),
                  .y = fq_matrix(&scratch, FQ_MOST_CHECKS, door->model->n_out)};
   FQ_TRY(fq_arena_status(&scratch));
-  size_t first_round = fq_min(allowance, FQ_MOST_CHECKS - SECOND_CHANCES);
-  size_t for_losses = fq_min(LOSS_CHECKS, first_round / 2);
-  if (!door->settings.retry_interrupted)
-    FQ_TRY(choose(&self, FQ_RECORD_INTERRUPTED, fq_min(INTERRUPTION_CHECKS, for_losses)));
-  FQ_TRY(choose(&self, FQ_RECORD_FAILED, for_losses - self.count));
-  size_t losses = self.count;
-  FQ_TRY(choose(&self, FQ_RECORD_SOLVED, first_round - losses));
-  if (self.count == 0) {
-    FQ_TRY(choose(&self, FQ_RECORD_FAILED, first_round));
-    losses = self.count;
-  }
-  if (self.count > 0)
-    FQ_TRY(solve_again(&self, 0, self.count));
+  FQ_TRY(choose_all(&self, fq_min(allowance, FQ_MOST_CHECKS - SECOND_CHANCES)));
+  FQ_TRY(solve_in_time(&self));
   size_t chances = fq_min(allowance - self.count, SECOND_CHANCES);
   bool erratic = false;
-  for (size_t k = losses; k < self.count; k++)
-    FQ_TRY(verify(&self, k, &chances, &erratic));
-  for (size_t k = 0; k < losses; k++)
-    if (self.outcomes[k] == FQ_SOLVED) {
+  for (size_t k = 0; k < self.count; k++)
+    if (self.entries[k].kind == FQ_RECORD_SOLVED)
+      FQ_TRY(verify(&self, k, &chances, &erratic));
+  for (size_t k = 0; k < self.count; k++)
+    if (self.entries[k].kind != FQ_RECORD_SOLVED && self.outcomes[k] == FQ_SOLVED) {
       FQ_TRY(record_success(&self, k));
       *mended = true;
     }

@@ -43,7 +43,7 @@ struct fq_door {
   size_t reruns;   /* how often a failed solve is tried again, which only an executable asks */
   size_t distrust; /* the failures still to be tried harder, in case the solver is erratic */
   size_t reserved; /* of the budget, for the journal's checks */
-  fq_output_limit limit;
+  fq_output_scale scale;
   fq_outage outage;
 
   fq_journal *journal; /* may be NULL */

@@ -25,11 +25,13 @@ static int32_t solve(void *user, const double *x, double *y) {
   }
   uint64_t bits[2];
   memcpy(bits, x, sizeof bits);
-  if (scramble(self->repeatable ? bits[0] + 3 * bits[1] : run) < self->chance)
+  bool bad = self->bad && self->bad(x[0], x[1], self->limit);
+  if (scramble(self->repeatable ? bits[0] + 3 * bits[1] : run) < self->chance &&
+      (bad || !self->local))
     return 1;
   if (self->microseconds)
     usleep(self->microseconds);
-  bool bad = self->bad && self->bad(x[0], x[1], self->limit);
+  bad &= !self->local;
   for (int t = 0; t < TIMES; t++)
     y[t] = bad && self->mark != 0 ? self->mark : x[0] * exp(-x[1] * t) * (1 + bad * self->edit);
   return bad && self->mark == 0 && self->edit == 0;
@@ -64,8 +66,8 @@ decay_answer decay_integrate(region bad, double limit) {
         squares += pow((a * exp(-r * t) - data[t]) / sd[t], 2);
       double density = exp(-squares / 2);
       all += density;
-      for (int k = 0; k < 3 && !(bad && bad(a, r, limit)); k++, density *= r)
-        moments[k] += density;
+      for (int k = 0; k < 3 && !(bad && bad(a, r, limit)); k++)
+        moments[k] += density * pow(r, k);
     }
   double mean = moments[1] / moments[0];
   return (decay_answer){1 - moments[0] / all, mean, sqrt(moments[2] / moments[0] - mean * mean)};

@@ -13,6 +13,7 @@ typedef struct {
   double mark;      /* the outputs there; with 0 the solver fails */
   double edit;      /* if not 0, it scales the outputs there instead */
   double chance;    /* of failing anywhere, on any one run */
+  bool local;       /* or else only in the bad region, which is otherwise good */
   bool repeatable;  /* those failures depend on the point alone */
   size_t down_from; /* if not 0, the first run of an outage */
   unsigned microseconds;

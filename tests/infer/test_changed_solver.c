@@ -13,19 +13,19 @@ static const char *fresh_journal(void) {
   return option;
 }
 
-static size_t failures_in_journal(void) {
+static size_t count_in_journal(bool failed) {
   fdnnuq_runs *runs;
   size_t count;
-  size_t failures = 0;
+  size_t found = 0;
   assert_ok(fdnnuq_runs_open(&runs, scratch_path("journal")));
   assert_ok(fdnnuq_runs_sizes(runs, &count, NULL, NULL));
   for (size_t i = 0; i < count; i++) {
     const char *reason;
     assert_ok(fdnnuq_runs_failure(runs, i, &reason));
-    failures += *reason != '\0';
+    found += failed == (*reason != '\0');
   }
   fdnnuq_release(runs);
-  return failures;
+  return found;
 }
 
 /* Releases the second. */
@@ -56,7 +56,7 @@ static void case_26_a_mended_solver_gives_the_whole_posterior(void **state) {
       fdnnuq_posterior *mended = infer_as(FDNNUQ_OK, problem, "seed=1 %s", journal);
       double fresh = stat_of(whole, "solves") - stat_of(mended, "replayed_solves");
       assert_true((double)solver.runs <= fresh + MOST_CHECKS && (sitting == 0 || fresh == 0));
-      assert_true(stat_of(mended, "failed_solves") == 0 && failures_in_journal() == 0);
+      assert_true(stat_of(mended, "failed_solves") == 0 && count_in_journal(true) == 0);
       assert_same(whole, mended);
     }
   }
@@ -137,7 +137,7 @@ static void survive_outage(const char *run, size_t workers, size_t from) {
   assert_status(status, stopped ? FDNNUQ_UNRELIABLE : FDNNUQ_ERROR_STOPPED, "stopped working");
   assert_non_null(strstr(fdnnuq_last_error(), "no licence"));
   assert_in_range(solver.runs, from, from + A_FEW_DOZEN + 3 * workers);
-  assert_int_equal(failures_in_journal(), 0);
+  assert_int_equal(count_in_journal(true), 0);
   solver = (decay){0};
   fdnnuq_posterior *resumed = infer_as(FDNNUQ_OK, problem, "%s", options);
   assert_true(workers > 1 || stat_of(resumed, "replayed_solves") == (double)from - 1);
@@ -199,7 +199,21 @@ static void the_checks_keep_within_the_budget(void **state) {
   fdnnuq_release(problem);
 }
 
-TEST_MAIN(TEST(case_26_a_mended_solver_gives_the_whole_posterior),
+static void a_sitting_too_short_for_every_check_makes_headway(void **state) {
+  decay solver = {0};
+  fdnnuq_problem *problem = decay_problem(&solver);
+  const char *journal = fresh_journal();
+  solver.down_from = 30;
+  assert_null(infer_as(FDNNUQ_ERROR_STOPPED, problem, "%s", journal));
+  size_t before = count_in_journal(false);
+  solver = (decay){.microseconds = 150000};
+  assert_null(infer_as(FDNNUQ_ERROR_STOPPED, problem, "max_seconds=1 %s", journal));
+  assert_true(count_in_journal(false) > before);
+  fdnnuq_release(problem);
+}
+
+TEST_MAIN(TEST(a_sitting_too_short_for_every_check_makes_headway),
+          TEST(case_26_a_mended_solver_gives_the_whole_posterior),
           TEST(a_solver_may_be_mended_in_steps_and_for_another_run),
           TEST(failures_that_stand_are_replayed),
           TEST(case_27_an_edit_to_part_of_the_posterior_is_refused),

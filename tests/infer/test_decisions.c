@@ -66,6 +66,22 @@ static void picks_lie_to_both_sides_of_every_median(void **state) {
   }
 }
 
-TEST_MAIN(TEST(a_fit_is_impossible_only_if_far_off_and_improbable),
+static bool is_absurd(double y, double data_size) {
+  return fq_find_absurd(1, &y, (fq_output_scale){data_size, data_size ? &(bool){true} : NULL}) == 0;
+}
+
+static void only_marks_and_vast_outputs_are_absurd(void **state) {
+  static const double marks[] = {-999, 999.9, 99999, 9.999e12, 999999999, 1e9, -1e15, 3e19};
+  static const double results[] = {0, 99, 1000, 1e6, 9998, 9999.5, 1.0000001e10, 3e17};
+  for (size_t k = 0; k < COUNT(marks); k++) {
+    assert_true(is_absurd(marks[k], 2));
+    assert_false(is_absurd(marks[k], fabs(marks[k]) / 10) || is_absurd(marks[k], 0));
+    assert_false(is_absurd(results[k], 2));
+  }
+  assert_true(is_absurd(1e200, 0) && !is_absurd(2e200, 1e200));
+}
+
+TEST_MAIN(TEST(only_marks_and_vast_outputs_are_absurd),
+          TEST(a_fit_is_impossible_only_if_far_off_and_improbable),
           TEST(probes_tell_a_fiftieth_from_a_tenth), TEST(chance_is_seldom_taken_for_an_outage),
           TEST(picks_lie_to_both_sides_of_every_median))

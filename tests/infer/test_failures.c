@@ -83,6 +83,18 @@ static void failures_at_random_are_harmless(void **state) {
   }
 }
 
+static void failures_by_chance_on_one_side_are_not(void **state) {
+  decay solver = {r_above, 0.51, .chance = 0.5, .local = true, .repeatable = true};
+  fdnnuq_problem *problem = decay_problem(&solver);
+  double share = solver.chance * decay_integrate(r_above, solver.limit).share;
+  for (size_t m = 0; m < COUNT(methods); m++) {
+    fdnnuq_posterior *posterior = infer_as(FDNNUQ_UNRELIABLE, problem, "method=%s", methods[m]);
+    assert_near(stat_of(posterior, "cut_off"), share, 3 * sqrt(share * (1 - share) / 48));
+    fdnnuq_release(posterior);
+  }
+  fdnnuq_release(problem);
+}
+
 static int32_t square_up_to_a_half(void *user, const double *x, double *y) {
   y[0] = x[0] * x[0];
   return x[0] > 0.5;
@@ -119,7 +131,7 @@ static void laplace_is_held_to_the_same(void **state) {
 }
 
 static void case_30_an_absurd_output_is_a_failure(void **state) {
-  static const double marks[] = {1e200, DBL_MAX, -DBL_MAX, 1e30};
+  static const double marks[] = {1e200, DBL_MAX, -DBL_MAX, 1e30, 1e10, -9999};
   decay_answer answer = decay_integrate(r_above, 0.6);
   for (size_t k = 0; k < COUNT(marks); k++) {
     decay solver = {r_above, 0.6, marks[k]};
@@ -191,8 +203,8 @@ static void case_44_the_cause_of_every_interruption_is_given(void **state) {
 
 TEST_MAIN(TEST(case_24_a_posterior_that_is_cut_off_is_unreliable),
           TEST(the_share_is_that_of_quadrature), TEST(failures_at_random_are_harmless),
-          TEST(a_whole_mode_may_be_cut_off), TEST(laplace_is_held_to_the_same),
-          TEST(case_30_an_absurd_output_is_a_failure),
+          TEST(failures_by_chance_on_one_side_are_not), TEST(a_whole_mode_may_be_cut_off),
+          TEST(laplace_is_held_to_the_same), TEST(case_30_an_absurd_output_is_a_failure),
           TEST(a_surrogate_is_not_trained_on_absurd_outputs),
           TEST(huge_outputs_are_results_if_the_data_are_huge),
           TEST(case_44_the_cause_of_every_interruption_is_given))
