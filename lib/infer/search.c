@@ -210,14 +210,16 @@ static fdnnuq_status find_leading_outputs(search *s, size_t count, const size_t 
   return FDNNUQ_OK;
 }
 
+static bool best_misfits(search *s) {
+  const fdnnuq_problem *problem = problem_of(s);
+  double data = (double)problem->model->n_out;
+  return problem->is_gaussian &&
+         2 * (heaviest(s)->at.misfit - problem->misfit_constant) > data + 6 * sqrt(2 * data) + 10;
+}
+
 /* With several minima, the best is in doubt if few starts found it or if it does not fit. */
 static bool best_in_doubt(search *s) {
-  const fdnnuq_problem *problem = problem_of(s);
-  const fq_mode *best = heaviest(s);
-  double data = (double)problem->model->n_out;
-  bool misfits = problem->is_gaussian &&
-                 2 * (best->at.misfit - problem->misfit_constant) > data + 6 * sqrt(2 * data) + 10;
-  return s->count > 1 && (best->hits < 2 || misfits);
+  return s->count > 1 && (heaviest(s)->hits < 2 || best_misfits(s));
 }
 
 /* By Good and Turing, the modes that only one start found stand for as many that none did. This is
@@ -366,7 +368,8 @@ fdnnuq_status fq_search(fq_arena *arena, fq_truth *truth, const fq_search_plan *
   s->descents.limit = ceiling;
   if (plan->guide)
     FQ_TRY(follow_guide(s));
-  if (s->count > 0) {
+  /* A guide whose modes do not fit may lack the one that does. */
+  if (s->count > 0 && !best_misfits(s)) {
     FQ_TRY(gather(s, out));
     out->doubt = plan->guide->doubt;
     return FDNNUQ_OK;

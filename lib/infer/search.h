@@ -31,7 +31,7 @@ typedef struct fq_search_plan {
   bool thrifty;          /* the whole run is to take a few hundred solves */
   double share;          /* of the remaining budget that the search may use */
   double margin;         /* keep modes whose log mass is within this of the heaviest */
-  const fq_modes *guide; /* or NULL; a coarse model's modes, from which alone to descend */
+  const fq_modes *guide; /* or NULL; a coarse model's modes, from which to descend first */
 } fq_search_plan;
 
 /* Solves at the user's starts, and fails, naming the chain, where there is no solution. */

@@ -204,6 +204,26 @@ static void a_surrogate_cannot_vouch_for_the_fit(void **state) {
   fdnnuq_release(problem);
 }
 
+static int32_t square_and_sign(void *user, const double *x, double *y) {
+  y[0] = x[0] * x[0];
+  y[1] = user ? -x[0] : x[0];
+  return 0;
+}
+
+/* The coarse model leads to a local minimum near -2. At 2 the precision is about 1,700. */
+static void a_coarse_model_that_misleads_is_overruled(void **state) {
+  fdnnuq_problem *problem =
+      toy_problem(&(toy){square_and_sign, NULL, NULL, {{"normal", 2, 3}}, 2, {4, 2}, {0.1, 0.1}});
+  fdnnuq_model *coarse;
+  assert_ok(fdnnuq_model_create(&coarse, 1, 2, square_and_sign, "mirrored", NULL));
+  assert_ok(fdnnuq_problem_set_coarse_model(problem, coarse));
+  fdnnuq_posterior *posterior = infer_as(FDNNUQ_OK, problem, "seed=1");
+  assert_moments(posterior, 0, 2, 1 / sqrt(1700));
+  fdnnuq_release(posterior);
+  fdnnuq_release(coarse);
+  fdnnuq_release(problem);
+}
+
 static void a_calibration_says_that_it_does_not_fit(void **state) {
   fdnnuq_problem *problem =
       toy_problem(&(toy){toy_identity, NULL, NULL, {{"uniform", 1, 100}}, 1, {150}, {2}});
@@ -291,5 +311,6 @@ TEST_MAIN(TEST(case_25_impossible_data_are_unreliable), TEST(every_likelihood_fi
           TEST(data_from_the_model_raise_no_alarm),
           TEST(student_forgives_outliers_and_free_noise_covers_a_misfit),
           TEST(a_callback_is_said_to_be_unchecked), TEST(a_surrogate_cannot_vouch_for_the_fit),
+          TEST(a_coarse_model_that_misleads_is_overruled),
           TEST(a_calibration_says_that_it_does_not_fit),
           TEST(case_35_rounding_leaves_a_count_of_0_possible))
