@@ -16,6 +16,7 @@
 #include <fdnnuq/fractional.h>
 #include <fdnnuq/identify.h>
 #include <fdnnuq/infer.h>
+#include <fdnnuq/interrupt.h>
 #include <fdnnuq/kernel.h>
 #include <fdnnuq/laplace.h>
 #include <fdnnuq/likelihood.h>

@@ -16,7 +16,7 @@ typedef struct fdnnuq_field fdnnuq_field;
  * [count][dim]. `lengths` [dim] are the correlation lengths along the axes. `weights` [count] are
  * the volumes that the points stand for, in any unit, or NULL if they are equal. Nothing is kept.
  * Time and memory are linear in `count`. Fails if the options ask for more modes than there are
- * points, or for a share of the variance that takes too many. */
+ * points, or for a share of the variance that takes too many. fdnnuq_set_interrupt can stop it. */
 FDNNUQ_API fdnnuq_status fdnnuq_field_create(fdnnuq_field **out, size_t count, size_t dim,
                                              const double *points, const double *weights,
                                              const double *lengths, const char *options);

@@ -4,6 +4,7 @@
  * into orthogonal modes. */
 #include "bayes/expansion.h"
 
+#include "base/interrupt.h"
 #include "base/random.h"
 #include "numerics/linalg.h"
 #include <math.h>
@@ -58,6 +59,7 @@ static fdnnuq_status choose_landmarks(nystrom *self) {
   FQ_TRY(fq_arena_status(self->arena));
   fq_fill(set->count, INFINITY, nearest);
   for (size_t k = 0, next = 0; k < self->rank; k++) {
+    FQ_TRY(fq_interrupt_poll());
     const double *landmark = set->points + next * set->dim;
     for (size_t axis = 0; axis < set->dim; axis++)
       self->landmarks[axis * self->rank + k] = landmark[axis];
@@ -121,6 +123,7 @@ static fdnnuq_status survey(nystrom *self) {
   }
   FQ_TRY(fq_cholesky(rank, self->factor));
   for (size_t first = 0; first < self->sample.count; first += BLOCK) {
+    FQ_TRY(fq_interrupt_poll());
     size_t rows = correlate_block(self, &self->sample, first);
     fq_divide_by_factor('T', self->rank, self->factor, rows, self->block);
     add_gram(rows, rank, self->sample.weights + first, self->block, self->vectors);
@@ -151,6 +154,7 @@ static fdnnuq_status extend(nystrom *self, size_t n_modes, candidates *out) {
   FQ_TRY(fq_arena_status(self->arena));
   fq_divide_by_factor('N', self->rank, self->factor, width, self->vectors);
   for (size_t first = 0; first < self->set->count; first += BLOCK) {
+    FQ_TRY(fq_interrupt_poll());
     size_t rows = correlate_block(self, self->set, first);
     double *values = out->values + first * width;
     fq_gemm("NT", rows, width, self->rank, 1, self->block, self->vectors, 0, values);

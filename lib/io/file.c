@@ -1,6 +1,7 @@
 /* Whole files, their formats and their groups. */
 #include "io/state.h"
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "io/disk.h"
 #include <string.h>
@@ -54,6 +55,12 @@ bool fq_file_check(fq_file *file, int64_t result, const char *name) {
   return false;
 }
 
+bool fq_file_goes_on(fq_file *file) {
+  if (file->status == FDNNUQ_OK && file->may_stop)
+    file->status = fq_interrupt_poll();
+  return file->status == FDNNUQ_OK;
+}
+
 /* Other links could lead out of the file. */
 static bool has_link(const fq_file *file, hid_t group, const char *name) {
   H5L_info_t link;
@@ -100,12 +107,15 @@ static fdnnuq_status build(void *context) {
   return fq_file_build(&job->file, name, job->format->version, job->fill, job->context);
 }
 
+static fdnnuq_status encode(writing *job, fq_image *out) {
+  fdnnuq_status status = fq_with_hdf5(build, job);
+  *out = job->file.image;
+  return status == FDNNUQ_OK ? fq_image_seal(out) : status;
+}
+
 fdnnuq_status fq_file_encode(const char *path, const fq_file_format *format, fq_file_write_fn fill,
                              const void *context, fq_image *out) {
-  writing job = {{.path = path}, format, fill, context};
-  fdnnuq_status status = fq_with_hdf5(build, &job);
-  *out = job.file.image;
-  return status == FDNNUQ_OK ? fq_image_seal(out) : status;
+  return encode(&(writing){{.path = path}, format, fill, context}, out);
 }
 
 fdnnuq_status fq_file_foreign(const fq_file *file, const fq_file_format *format,
@@ -165,7 +175,7 @@ static fdnnuq_status load(reading *job) {
 
 fdnnuq_status fq_file_read(const char *path, const fq_file_format *format, fq_arena *arena,
                            fq_file_read_fn parse, void *context) {
-  return load(&(reading){{.path = path, .arena = arena}, format, parse, context});
+  return load(&(reading){{.path = path, .arena = arena, .may_stop = true}, format, parse, context});
 }
 
 /* Saving one kind of result over another is always a slip, and each may have cost days of solves.
@@ -187,6 +197,7 @@ fdnnuq_status fq_file_write(const char *path, const fq_file_format *format, fq_f
   FQ_REQUIRE_POINTER(path);
   FQ_TRY(check_replaceable(path, format));
   FQ_IMAGE image = {0};
-  FQ_TRY(fq_file_encode(path, format, fill, context, &image));
+  FQ_TRY(encode(&(writing){{.path = path, .may_stop = true}, format, fill, context}, &image));
+  FQ_TRY(fq_interrupt_poll());
   return fq_disk_replace(path, image.memory, image.bytes);
 }

@@ -33,7 +33,8 @@ typedef struct fq_image {
 void fq_image_free(fq_image *image);
 #define FQ_IMAGE __attribute__((cleanup(fq_image_free))) fq_image
 
-/* Makes the bytes that fq_file_write would write. `path` is only for messages. */
+/* Makes the bytes that fq_file_write would write. `path` is only for messages. The interrupt
+ * callback cannot stop this one, since it saves what an interrupted run has. */
 fdnnuq_status fq_file_encode(const char *path, const fq_file_format *format, fq_file_write_fn fill,
                              const void *context, fq_image *out);
 

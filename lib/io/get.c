@@ -9,7 +9,7 @@ enum { MOST_VALUES_A_BYTE = 129 };
 static hid_t open_variable(fq_file *file, const char *name) {
   if (!fq_file_has(file, name))
     fq_file_damaged(file, "it lacks '%.200s'", name);
-  if (file->status != FDNNUQ_OK)
+  if (!fq_file_goes_on(file))
     return H5I_INVALID_HID;
   hid_t dataset = H5Dopen2(file->group, name, H5P_DEFAULT);
   fq_file_check(file, dataset, name);

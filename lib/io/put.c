@@ -182,7 +182,7 @@ static void attach_dimensions(fq_file *file, hid_t dataset, const char *name, si
 
 static void put(fq_file *file, const char *name, hid_t type, size_t rank, const fq_axis *axes,
                 const void *values) {
-  if (file->status != FDNNUQ_OK)
+  if (!fq_file_goes_on(file))
     return;
   FQ_ID dataset = put_dataset(file, name, type, rank, axes, values);
   if (rank == 1 && strcmp(name, axes->name) == 0)

@@ -9,6 +9,7 @@ struct fq_file {
   const char *path;
   hid_t root, group;
   int version;
+  bool may_stop;             /* at the interrupt callback's word */
   bool is_of_another_format; /* among the library's own */
   fdnnuq_status status;
   fq_arena *arena;          /* NULL in a writer */
@@ -20,6 +21,9 @@ struct fq_file {
 
 /* Records a failure about `name` if HDF5's result is one, and returns whether all is still well. */
 bool fq_file_check(fq_file *file, int64_t result, const char *name);
+
+/* Whether all is well, once the interrupt callback has had its say. */
+bool fq_file_goes_on(fq_file *file);
 
 /* Sets the message that the file is of another kind, and yields FDNNUQ_ERROR_FORMAT. */
 fdnnuq_status fq_file_foreign(const fq_file *file, const fq_file_format *format, const char *cause);

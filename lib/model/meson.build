@@ -1,1 +1,1 @@
-core_sources += files('callback.c', 'model.c')
+core_sources += files('callback.c', 'interrupt.c', 'model.c')

@@ -4,3 +4,4 @@ test_programs += [
   {'name': 'problem', 'sources': files('test_problem.c'), 'internal': true},
   {'name': 'field', 'sources': files('test_field.c'), 'internal': true},
 ]
+test_programs += {'name': 'interrupt', 'sources': files('test_interrupt.c')}

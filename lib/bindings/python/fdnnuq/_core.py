@@ -1,18 +1,23 @@
 """What every module of the package is written with: calls, handles, arrays and options."""
 
 import ctypes
+import functools
 import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import c
+from ._align import order_of
 from ._callbacks import Callback, run_with
+from ._interrupt import SIGNAL_CHECK, is_long, leavable
+from ._labels import Layout
 from ._library import Function, decode
+from ._masks import with_mask
 from .errors import BY_STATUS, ArgumentError, Error
 
 __all__ = [
@@ -26,9 +31,12 @@ __all__ = [
     "by_row",
     "call",
     "get",
+    "masked_array",
     "option_text",
+    "points",
     "texts",
     "view",
+    "waiting",
     "write",
 ]
 
@@ -48,12 +56,27 @@ def _callbacks(values: Iterable[object]) -> list[Callback]:
     return found
 
 
-def call(function: Function, *arguments: Any, allow: Sequence[int] = ()) -> int:
-    """Call a function of `c` that returns a status, and raise unless that is OK or allowed."""
-    error = None
+def _outcome(function: Function, arguments: Sequence[Any]) -> tuple[int, bytes]:
+    """The status, and the message, which only the calling thread can read."""
+    status = function(*arguments)
+    return status, c.last_error() if status != c.OK else b""
+
+
+def call(
+    function: Function, *arguments: Any, allow: Sequence[int] = (), owner: object = None
+) -> int:
+    """Call a function of `c` that returns a status, and raise unless that is OK or allowed.
+
+    `owner` is kept for as long as the call runs, which after Ctrl-C may be past its return.
+    """
+    error, message = None, None
     try:
         if callbacks := _callbacks(arguments):
             status, error = run_with(callbacks, lambda: function(*arguments))
+        elif is_long(function.__name__, arguments):
+            work = functools.partial(_outcome, function, arguments)
+            work.__dict__["owner"] = owner
+            status, message = leavable(function.__name__, work)
         else:
             status = function(*arguments)
     except ctypes.ArgumentError as wrong:
@@ -61,8 +84,24 @@ def call(function: Function, *arguments: Any, allow: Sequence[int] = ()) -> int:
     if error is not None:
         raise error
     if status != c.OK and status not in allow:
-        raise BY_STATUS.get(status, Error)(decode(c.last_error()))
+        raise BY_STATUS.get(status, Error)(decode(message or c.last_error()))
     return int(status)
+
+
+def waiting(function: Function) -> Function:
+    """The same function, for one that waits on another program: Ctrl-C then ends the wait."""
+
+    def interruptible(*arguments: Any) -> int:
+        try:
+            c.set_interrupt(SIGNAL_CHECK, None)
+            status, error = run_with([SIGNAL_CHECK], lambda: function(*arguments))
+        finally:
+            c.set_interrupt(None, None)
+        if error is not None:
+            raise error
+        return status
+
+    return cast(Function, interruptible)
 
 
 def get(function: Function, *arguments: Any, allow: Sequence[int] = ()) -> Any:
@@ -93,7 +132,7 @@ class Handle:
         if not self._stands_alone:
             self._keep(*arguments)
         try:
-            call(function, self._pointer, *arguments)
+            call(function, self._pointer, *arguments, owner=self)
         except BaseException as error:
             if self._pointer:
                 error.__dict__["result"] = self
@@ -128,14 +167,34 @@ class Handle:
         raise TypeError(f"a {type(self).__name__} lives in C, so it cannot be copied or pickled")
 
 
-def array(values: ArrayLike, name: str, *shape: int | None) -> Array:
-    """`values` as contiguous doubles, in the shape if one is given. None stands for any length."""
-    if np.ma.is_masked(values):
-        raise ArgumentError(f"{name} has masked values")
-    given = np.asarray(values)
+def masked_array(values: ArrayLike, name: str, like: Layout | None = None) -> NDArray[Any]:
+    """Real `values` with any mask, and in the order of `like` if they have labels."""
+    given = values if type(values) is np.ndarray else with_mask(values)
     if given.dtype.kind not in "biuf":
         raise ArgumentError(f"{name} must hold real numbers, not {given.dtype}")
-    result: Array = np.require(np.atleast_1d(given), np.float64, ("C", "A"))
+    order = None if like is None else order_of(values, name, like)
+    return given if order is None else given.ravel()[order]
+
+
+def array(
+    values: ArrayLike,
+    name: str,
+    *shape: int | None,
+    like: Layout | None = None,
+    masked: float | None = None,
+) -> Array:
+    """`values` as contiguous doubles, in the shape if one is given. None stands for any length.
+
+    Labelled values are put in the order of `like`. Masked ones become `masked`, or are refused.
+    """
+    given = masked_array(values, name, like)
+    if type(given) is not np.ndarray and np.ma.is_masked(given):
+        if masked is None:
+            raise ArgumentError(f"{name} has masked values")
+        given = np.ma.filled(given.astype(float), masked)
+    result: Array = np.ascontiguousarray(given, np.float64)
+    if not result.flags.aligned:
+        result = result.copy()
     if shape and (
         result.ndim != len(shape)
         or any(n not in (None, m) for n, m in zip(shape, result.shape, strict=True))
@@ -159,20 +218,38 @@ def view(
     return np.ndarray(shape, dtype, memoryview(memory).toreadonly() if owner else memory)
 
 
-def write(address: int, values: ArrayLike, name: str, *shape: int) -> None:
+def write(
+    address: int, values: ArrayLike, name: str, *shape: int, like: Layout | None = None
+) -> None:
     """Store in a C array what the user's function `name` returned."""
-    result = array(values, f"what {name} returned")
+    result = array(values, f"what {name} returned", like=like)
     if result.size != math.prod(shape) or (len(shape) > 1 and len(result) != shape[0]):
         raise ArgumentError(f"{name} returned shape {result.shape}, but must return {shape}")
     view(address, *shape)[...] = result.reshape(shape)
 
 
-def by_row(function: Function, handle: Handle, x: ArrayLike, n_in: int, *each: int) -> Array:
+def by_row(
+    function: Function,
+    handle: Handle,
+    x: ArrayLike,
+    n_in: int,
+    *each: int,
+    like: Layout | None = None,
+) -> Array:
     """function(handle, count, x, y) on one vector or on each row, whose result has shape `each`."""
-    rows = np.shape(x)[:-1]
+    rows, values = points(x, "the input", n_in, like)
     y = np.empty(rows + each)
-    call(function, handle, math.prod(rows), array(x, "the input", *rows, n_in), y)
+    call(function, handle, math.prod(rows), values, y)
     return y
+
+
+def points(
+    x: ArrayLike, name: str, size: int, like: Layout | None
+) -> tuple[tuple[int, ...], Array]:
+    """The leading shape of one vector or of many, and their values."""
+    values = array(x, name, like=like)
+    rows = values.shape[:-1]
+    return rows, values if values.shape[-1] == size else array(values, name, *rows, size)
 
 
 def texts(address: int | None, count: int) -> list[str] | None:

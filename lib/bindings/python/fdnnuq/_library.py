@@ -11,6 +11,7 @@ import numpy as np
 
 
 class Function(Protocol):
+    __name__: str
     argtypes: Sequence[Any]
 
     def __call__(self, *arguments: Any) -> Any: ...

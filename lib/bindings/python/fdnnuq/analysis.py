@@ -62,7 +62,7 @@ class Identifiability(Handle):
     ) -> None:
         self._dim = problem.prior.dim
         with problem.reporting(progress):
-            self._open(c.identify, problem, array(x, "x", self._dim), option_text(options))
+            self._open(c.identify, problem, problem.prior._point(x), option_text(options))
 
     @property
     def lost(self) -> Array:
@@ -92,7 +92,7 @@ class Calibration(Handle):
     def __init__(self, problem: Problem, *, progress: Progress = None, **options: Option) -> None:
         self.problem = problem
         with problem.reporting(progress):
-            self._open(c.calibrate, problem, option_text(options))
+            self._open(c.calibrate, problem, problem._options(options))
 
     @property
     def x(self) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import c
 from ._core import Array, ArrayLike, Option, array, call, option_text
+from ._labels import leading
 from .errors import ArgumentError
 
 
@@ -21,6 +22,7 @@ class Diagnostics(NamedTuple):
 def as_draws(draws: ArrayLike) -> Array:
     if isinstance(draws, list | tuple) and len({np.shape(chain) for chain in draws}) > 1:
         raise ArgumentError(f"the chains differ in shape: {[np.shape(chain) for chain in draws]}")
+    draws = leading(draws, "chain", "draw")
     values = array(draws, "draws")
     if values.ndim not in (2, 3):
         raise ArgumentError(f"draws has shape {values.shape}, not (chain, draw[, parameter])")

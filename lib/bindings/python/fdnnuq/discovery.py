@@ -22,16 +22,20 @@ from ._core import (
     view,
     write,
 )
+from ._labels import Layout, named
 from ._library import Function
+from ._tables import rows_like, rows_of
 from .errors import ArgumentError
 from .models import Model
 from .priors import Prior
 from .progress import Progress, reporting
 
 
-def _columns(values: ArrayLike, name: str, rows: int | None, columns: int | None) -> Array:
+def _columns(
+    values: ArrayLike, name: str, rows: int | None, columns: int | None, like: Layout | None = None
+) -> Array:
     """A matrix, for which a vector stands if there may be just one column."""
-    given = array(values, name)
+    given = array(values, name, like=like)
     single = given.ndim == 1 and columns in (None, 1)
     return array(given[:, None] if single else given, name, rows, columns)
 
@@ -54,6 +58,7 @@ class Terms(Handle):
         else:
             self._open(c.terms_create, len(names), names, option_text(options))
         self.variables = texts(get(c.terms_names, self)[0], get(c.terms_sizes, self)[0]) or []
+        self._like = named(self.variables)
 
     def __len__(self) -> int:
         return int(get(c.terms_sizes, self)[1])
@@ -73,12 +78,18 @@ class Terms(Handle):
         return self
 
     def add_monomial(self, powers: ArrayLike) -> "Terms":
-        call(c.terms_add_monomial, self, _sizes(powers, "powers", len(self.variables)))
+        call(
+            c.terms_add_monomial,
+            self,
+            _sizes(array(powers, "powers", like=self._like), "powers", len(self.variables)),
+        )
         return self
 
     def __call__(self, variables: ArrayLike) -> Array:
         """The terms at one vector of variables, or at each row."""
-        return by_row(c.terms_eval, self, variables, len(self.variables), len(self))
+        return by_row(
+            c.terms_eval, self, variables, len(self.variables), len(self), like=self._like
+        )
 
 
 class Equations(Handle):
@@ -133,9 +144,13 @@ class Equations(Handle):
             raise ArgumentError("these equations came from a bare design, and have no library")
         return len(self._terms.variables)
 
+    def _like(self) -> Layout | None:
+        return None if self._terms is None else self._terms._like
+
     def __call__(self, variables: ArrayLike) -> Array:
         """The right-hand sides at one vector of variables, or at each row."""
-        return by_row(c.equations_rates, self, variables, self._width(), len(self.weights))
+        sizes = self._width(), len(self.weights)
+        return by_row(c.equations_rates, self, variables, *sizes, like=self._like())
 
     def model(
         self,
@@ -160,7 +175,13 @@ class Equations(Handle):
         for state in range(n_states):
             call(c.system_observe, system, state, len(when), when)
         first = float(when.min()) if start_time is None else start_time
-        call(c.system_set_start, system, first, array(start, "start", n_states), None)
+        call(
+            c.system_set_start,
+            system,
+            first,
+            array(start, "start", n_states, like=self._like()),
+            None,
+        )
         return Model._create(c.ode_model_create, system, option_text(options))
 
     def prior(self, **options: Option) -> Prior:
@@ -177,7 +198,7 @@ def sparse_fit(design: ArrayLike, y: ArrayLike, **options: Option) -> tuple[Arra
     """The weights of the design's columns and their sds, both 0 for those left out."""
     matrix = array(design, "design", None, None)
     weights, sds = np.empty(matrix.shape[1]), np.empty(matrix.shape[1])
-    response = array(y, "y", len(matrix))
+    response = array(y, "y", len(matrix), like=rows_of(design))
     call(c.sparse_fit, *matrix.shape, matrix, response, weights, sds, option_text(options))
     return weights, sds
 
@@ -187,7 +208,7 @@ def regress(
 ) -> Equations:
     """As sparse_fit for each column of y, with intervals, scores and the rows used."""
     matrix = array(design, "design", None, None)
-    responses = _columns(y, "y", len(matrix), None)
+    responses = _columns(y, "y", len(matrix), None, rows_like(design, y))
     data = *matrix.shape, responses.shape[1], matrix, responses
     with reporting(progress) as report:
         return Equations._find(None, c.sparse_regress, *data, option_text(options), report, None)
@@ -196,10 +217,11 @@ def regress(
 def derivative(times: ArrayLike, values: ArrayLike, order: int = 1, **options: Option) -> Array:
     """The derivative of a noisy series, or of each column. Order 0 smooths."""
     when = array(times, "times", None)
-    series = _columns(values, "values", len(when), None)
+    given = array(values, "values", like=rows_like(times, values))
+    series = _columns(given, "values", len(when), None)
     result = np.empty_like(series)
     call(c.derivative, *series.shape, when, series, order, result, option_text(options))
-    return result.reshape(np.shape(values))
+    return result.reshape(given.shape)
 
 
 def from_rates(
@@ -211,8 +233,11 @@ def from_rates(
     **options: Option,
 ) -> Equations:
     """Equations for the first variables, from their measured rates."""
-    rows = _columns(variables, "variables", None, len(terms.variables))
-    responses = _columns(rates, "rates", len(rows), None)
+    rows = _columns(
+        variables, "variables", None, len(terms.variables), rows_like(None, variables, terms._like)
+    )
+    like = rows_like(variables, rates, terms._like, terms._like)
+    responses = _columns(rates, "rates", len(rows), None, like)
     data = terms, responses.shape[1], len(rows), rows, responses
     with reporting(progress) as report:
         return Equations._find(terms, c.discover_rates, *data, option_text(options), report, None)
@@ -231,7 +256,8 @@ def from_series(
     """ODEs for the first `states` variables, or all. Several series stand one after another, and
     have these `lengths`."""
     when = array(times, "times", None)
-    rows = _columns(variables, "variables", len(when), len(terms.variables))
+    like = rows_like(times, variables, terms._like)
+    rows = _columns(variables, "variables", len(when), len(terms.variables), like)
     counts = _sizes([len(when)] if lengths is None else lengths, "lengths")
     if (total := sum(map(int, counts))) != len(when):
         raise ArgumentError(f"the lengths add up to {total}, but there are {len(when)} times")
@@ -252,7 +278,9 @@ def from_fields(
     """PDEs from fields (times, x, ..., fields). One field needs no last axis."""
     if not terms.axes:
         raise ArgumentError("a PDE needs terms that were made with axes=")
-    when, values = array(times, "times", None), array(fields, "fields")
+    last = terms._like if np.ndim(fields) > 1 + terms.axes else None
+    when = array(times, "times", None)
+    values = array(fields, "fields", like=rows_like(times, fields, last))
     if terms.n_fields == 1 and values.ndim == 1 + terms.axes:
         values = values[..., None]
     values = array(values, "fields", len(when), *[None] * terms.axes, terms.n_fields)
@@ -281,9 +309,12 @@ class Planner(Handle):
     def add(self, indices: ArrayLike, values: ArrayLike, rates: ArrayLike) -> bool:
         """Take in measurements, and tell whether the weights have settled."""
         at = _sizes(indices, "indices")
+        names = self._terms._like
         data = (
-            _columns(values, "values", len(at), self._terms.n_fields),
-            _columns(rates, "rates", len(at), self._states),
+            _columns(
+                values, "values", len(at), self._terms.n_fields, rows_like(None, values, names)
+            ),
+            _columns(rates, "rates", len(at), self._states, rows_like(values, rates, names, names)),
         )
         return bool(get(c.planner_add, self, len(at), at, *data))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import c
 from ._core import Array, ArrayLike, Callback, Handle, Option, array, call, option_text, view, write
+from ._tables import rows_of
 from .errors import ArgumentError
 from .models import Model
 
@@ -121,7 +122,7 @@ class System(Handle):
         if since is None:
             call(c.system_observe, self, state, len(ends), ends)
         else:
-            starts = array(since, "since", len(ends))
+            starts = array(since, "since", len(ends), like=rows_of(times))
             call(c.system_observe_increments, self, state, len(ends), starts, ends)
         self.n_out += len(ends)
         return slice(self.n_out - len(ends), self.n_out)

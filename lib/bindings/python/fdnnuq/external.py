@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import c
-from ._core import Array, ArrayLike, Handle, Option, Path, array, get, option_text, view
+from ._core import Array, ArrayLike, Handle, Option, Path, array, get, option_text, view, waiting
+from ._labels import last_axis
 from .models import Model
 
 
@@ -19,6 +20,8 @@ class CommandModel(Model):
     """Runs `argv... PARAMS RESULTS`, with no shell, in a fresh folder for each solve. With the
     options `templates` and `instructions` the sizes may be left to those files."""
 
+    _waits = True
+
     def __init__(
         self, argv: Sequence[Path], n_in: int = 0, n_out: int = 0, **options: Option
     ) -> None:
@@ -28,15 +31,23 @@ class CommandModel(Model):
         self, x: ArrayLike, observed: ArrayLike | None = None, sd: ArrayLike | None = None
     ) -> DryRun:
         """Solve once at x, and keep the folder."""
-        given = {"observed": observed, "sd": sd}
-        data = [None if v is None else array(v, name, self.n_out) for name, v in given.items()]
-        run = Handle._create(c.command_dry_run, self, array(x, "x", self.n_in), *data)
+        data = [
+            None if v is None else array(v, name, self.n_out, like=like)
+            for name, v, like in (
+                ("observed", observed, self._output_layout(observed)),
+                ("sd", sd, self._output_layout(sd) or last_axis(observed)),
+            )
+        ]
+        point = array(x, "x", self.n_in, like=self._input_layout(x))
+        run = Handle._create(waiting(c.command_dry_run), self, point, *data)
         listing, folder, simulated = get(c.dry_run_result, run)
         return DryRun(listing, folder, view(simulated, self.n_out).copy())
 
 
 class UMBridgeModel(Model):
     """A model served over UM-Bridge. `name` may be left out if the server has only one."""
+
+    _waits = True
 
     def __init__(
         self,
@@ -46,4 +57,4 @@ class UMBridgeModel(Model):
         **options: Option,
     ) -> None:
         options["config"] = None if config is None else json.dumps(config)
-        self._open(c.umbridge_model_create, url, name, option_text(options))
+        self._open(waiting(c.umbridge_model_create), url, name, option_text(options))

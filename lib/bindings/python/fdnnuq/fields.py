@@ -4,6 +4,8 @@ import numpy as np
 
 from . import c
 from ._core import Array, ArrayLike, Handle, Option, array, by_row, call, get, option_text, view
+from ._labels import last_axis
+from ._tables import rows_of
 
 
 class Field(Handle):
@@ -20,12 +22,14 @@ class Field(Handle):
         weights: ArrayLike | None = None,
         **options: Option,
     ) -> None:
-        places = array(
-            np.reshape(points, (-1, 1)) if np.ndim(points) == 1 else points, "points", None, None
-        )
+        given = array(points, "points")
+        places = array(given[:, None] if given.ndim == 1 else given, "points", None, None)
         count, dim = places.shape
-        scales = array(lengths if np.ndim(lengths) else np.full(dim, lengths), "lengths", dim)
-        volumes = None if weights is None else array(weights, "weights", count)
+        axes = last_axis(points) if given.ndim > 1 else None
+        each = lengths if np.ndim(lengths) else np.full(dim, lengths)
+        scales = array(each, "lengths", dim, like=axes)
+        self._like = rows_of(points)
+        volumes = None if weights is None else array(weights, "weights", count, like=self._like)
         self._open(c.field_create, count, dim, places, volumes, scales, option_text(options))
         self.n_points: int = count
         self.n_modes: int = get(c.field_sizes, self)[1]
@@ -50,7 +54,9 @@ class Field(Handle):
 
     def transpose(self, gradient: ArrayLike) -> Array:
         """Turns a gradient in the values into one in the coefficients, for an adjoint."""
-        return by_row(c.field_transpose, self, gradient, self.n_points, self.n_modes)
+        return by_row(
+            c.field_transpose, self, gradient, self.n_points, self.n_modes, like=self._like
+        )
 
     def _add(self, prior: Handle, name: str) -> None:
         call(c.prior_add_field, prior, name, self)

@@ -1,5 +1,6 @@
 """Posteriors: the draws, their verdict, and their file."""
 
+import functools
 import html
 import os
 import tempfile
@@ -53,13 +54,19 @@ class Posterior(Handle):
 
     def __getitem__(self, name: str) -> Array:
         """The draws of one parameter as (chain, draw), or of a vector as (chain, draw, size)."""
+        if name not in self._columns:
+            labels = self.labels
+            raise KeyError(f"{name!r} is not among {labels[:100]}{' ...' if labels[100:] else ''}")
+        return self.draws[:, :, self._columns[name]]
+
+    @functools.cached_property
+    def _columns(self) -> dict[str, int | list[int]]:
         labels = self.labels
-        if name in labels:
-            return self.draws[:, :, labels.index(name)]
-        columns = [i for i, label in enumerate(labels) if label.rpartition("[")[0] == name]
-        if not columns:
-            raise KeyError(f"{name!r} is not among {labels}")
-        return self.draws[:, :, columns]
+        vectors: dict[str, list[int]] = {}
+        for column, label in enumerate(labels):
+            if "[" in label:
+                vectors.setdefault(label.rpartition("[")[0], []).append(column)
+        return {**vectors, **{label: column for column, label in enumerate(labels)}}
 
     @property
     def stats(self) -> dict[str, float]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import c
 from ._core import Array, ArrayLike, Handle, Option, array, by_row, call, get, option_text, texts
+from ._labels import Layout, flattened, is_labelled, layout_of, named
 from .errors import ArgumentError
 from .fields import Field
 
@@ -69,7 +70,10 @@ class MultivariateNormal:
 
     def __init__(self, mean: ArrayLike, covariance: ArrayLike, **options: Option) -> None:
         self.mean = array(mean, "mean", None)
-        self.covariance = array(covariance, "covariance", len(self.mean), len(self.mean))
+        # Without a labelled mean, the covariance's columns still follow its rows.
+        given = layout_of(mean) or layout_of(covariance)
+        axis, size = flattened(given and Layout(given.axes[:1])), len(self.mean)
+        self.covariance = array(covariance, "covariance", size, size, like=Layout((axis, axis)))
         self.options = options
 
     def _add(self, prior: "Prior", name: str) -> None:
@@ -162,14 +166,21 @@ class Prior(Handle):
 
     def log_density(self, x: ArrayLike) -> Array:
         """At one point, or at each row."""
-        return by_row(c.prior_log_density, self, x, self.dim)
+        return by_row(c.prior_log_density, self, x, self.dim, like=self._layout(x))
 
     def from_normal(self, z: ArrayLike) -> Array:
         """From the coordinates in which the prior is N(0, I) to the user's units."""
-        return by_row(c.prior_from_normal, self, z, self.dim, self.dim)
+        return by_row(c.prior_from_normal, self, z, self.dim, self.dim, like=self._layout(z))
 
     def to_normal(self, x: ArrayLike) -> Array:
-        return by_row(c.prior_to_normal, self, x, self.dim, self.dim)
+        return by_row(c.prior_to_normal, self, x, self.dim, self.dim, like=self._layout(x))
+
+    def _layout(self, x: ArrayLike) -> Layout | None:
+        """For parameters that the user has labelled."""
+        return named(self.labels) if is_labelled(x) else None
+
+    def _point(self, x: ArrayLike) -> Array:
+        return array(x, "x", self.dim, like=self._layout(x))
 
     def __repr__(self) -> str:
         return f"<fdnnuq.Prior of {', '.join(self.labels)}>"

@@ -6,8 +6,12 @@ import numpy as np
 
 from . import c
 from ._core import Array, ArrayLike, Handle, Option, Path, array, call, get, option_text, view
+from ._labels import Layout
+from ._results import Data, Results
+from ._tables import rows_like
 from .errors import ArgumentError
 from .models import Model
+from .priors import Prior
 
 
 class Request(NamedTuple):
@@ -23,8 +27,16 @@ class AskTell(Model):
     """A model with no function. A call that needs its solves raises Pending: ask for the points,
     tell their outputs, and make the same call again."""
 
+    _solves_together = True
+
     def __init__(self, n_in: int, n_out: int, **options: Option) -> None:
         self._open(c.ask_tell_create, n_in, n_out, option_text(options))
+        self._results = self._told = Results(Data())
+
+    def _matched(self, data: Data, prior: Prior) -> Model:
+        """It serves one run at a time, so answers go with the latest data."""
+        self._expect(data, prior)
+        return self
 
     def ask(self) -> list[Request]:
         """The points of the latest batch that have no answer yet."""
@@ -32,16 +44,19 @@ class AskTell(Model):
         requests = []
         for index in range(count):
             ticket, x, v = get(c.ask_point, self, index)
-            cotangent = view(v, self.n_out).copy() if v else None
+            cotangent = self._told.cotangent(view(v, self.n_out).copy()) if v else None
             requests.append(Request(ticket, view(x, self.n_in).copy(), cotangent, index < needed))
         return requests
 
     def tell(self, request: Request, result: ArrayLike | None) -> None:
         """Answer a request, in any order. None means that there is no solution."""
-        size = self.n_out if request.v is None else self.n_in
-        call(
-            c.tell, self, request.ticket, None if result is None else array(result, "result", size)
-        )
+        if result is None:
+            values = None
+        elif request.v is None:
+            values = array(np.ravel(self._told.convert(result)), "result", self.n_out)
+        else:
+            values = array(result, "result", self.n_in, like=self._told.inputs)
+        call(c.tell, self, request.ticket, values)
 
 
 class Runs(NamedTuple):
@@ -53,10 +68,17 @@ class Runs(NamedTuple):
 
 
 def paired(
-    x: ArrayLike, y: ArrayLike, n_in: int | None = None, n_out: int | None = None
+    x: ArrayLike,
+    y: ArrayLike,
+    n_in: int | None = None,
+    n_out: int | None = None,
+    x_like: Layout | None = None,
+    y_like: Layout | None = None,
 ) -> tuple[Array, Array]:
-    """Inputs and outputs with a row for each run."""
-    inputs, outputs = array(x, "x", None, n_in), array(y, "y", None, n_out)
+    """Inputs and outputs with a row for each run. A masked output marks a failed run."""
+    inputs = array(x, "x", None, n_in, like=x_like)
+    rows = rows_like(x, y, y_like, x_like)
+    outputs = array(y, "y", None, n_out, like=rows, masked=np.nan)
     if len(inputs) != len(outputs):
         raise ArgumentError(f"x has {len(inputs)} rows, but y has {len(outputs)}")
     return inputs, outputs

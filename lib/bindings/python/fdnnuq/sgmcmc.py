@@ -20,9 +20,13 @@ from ._core import (
     call,
     get,
     option_text,
+    points,
     view,
     write,
 )
+from ._labels import Layout, last_axis, named
+from ._library import Function
+from ._tables import columns_of, rows_like
 from .errors import ArgumentError
 from .models import Model
 from .posterior import Posterior
@@ -34,11 +38,13 @@ from .surrogates import Network
 Terms = Callable[[Array, NDArray[np.intp]], ArrayLike]
 
 
-def _terms_callback(gradient: Terms, energy: Terms | None, dim: int) -> Callback:
+def _terms_callback(
+    gradient: Terms, energy: Terms | None, dim: int, like: Layout | None
+) -> Callback:
     def body(x: int, count: int, rows: int, total: int | None, slope: int) -> None:
         given = view(x, dim).copy(), view(rows, count, dtype=np.intp).copy()
         if not total:
-            write(slope, gradient(*given), "gradient", dim)
+            write(slope, gradient(*given), "gradient", dim, like=like)
         elif energy is None:
             raise ArgumentError("replicas swap by their energies: give energy=")
         else:
@@ -66,8 +72,14 @@ def sample(
     If the posterior fails a check, this raises UnreliableError, whose `result` it is.
     """
     whole = None if prior is None else as_prior(prior)
+    like = named(whole.labels) if whole else last_axis(start)
     if start is not None:
-        starts = array(np.atleast_2d(start), "start", None, whole.dim if whole else None)
+        starts = array(
+            np.atleast_2d(array(start, "start", like=like)),
+            "start",
+            None,
+            whole.dim if whole else None,
+        )
     elif whole is not None:
         starts = np.empty((0, whole.dim))
     else:
@@ -75,7 +87,7 @@ def sample(
     if n_rows < 1:
         raise ArgumentError(f"n_rows is {n_rows}, but must be at least 1")
     n_starts, dim = starts.shape
-    target = dim, n_rows, _terms_callback(gradient, energy, dim), whole, n_starts, starts
+    target = dim, n_rows, _terms_callback(gradient, energy, dim, like), whole, n_starts, starts
     with reporting(progress) as report:
         return Posterior._create(c.sgmcmc, *target, option_text(options), report, None)
 
@@ -90,6 +102,7 @@ class BayesianNetwork(Handle):
     """Draws of a fractional network's weights, from `regress`, `classify` or `read`."""
 
     _stands_alone = True
+    _x_like: Layout | None = None
 
     @classmethod
     def regress(
@@ -102,16 +115,16 @@ class BayesianNetwork(Handle):
         **options: Option,
     ) -> "BayesianNetwork":
         """Fit the rows of y to those of x. `noise_sd` is one number, one an output, or learnt."""
-        inputs, outputs = paired(x, y)
+        x_like, y_like = last_axis(x), columns_of(x, y)
+        inputs, outputs = paired(x, y, x_like=x_like, y_like=y_like)
         n_out = outputs.shape[1]
         if noise_sd is not None:
             noise_sd = np.full(n_out, noise_sd) if np.ndim(noise_sd) == 0 else noise_sd
-            noise_sd = array(noise_sd, "noise_sd", n_out)
+            noise_sd = array(noise_sd, "noise_sd", n_out, like=y_like)
         data = *inputs.shape, n_out, inputs, outputs, noise_sd
-        with reporting(progress) as report:
-            return cls._create(
-                c.bayesian_network_regress, *data, option_text(options), report, None
-            )
+        return cls._train(
+            c.bayesian_network_regress, (*data, option_text(options)), x_like, progress
+        )
 
     @classmethod
     def classify(
@@ -124,14 +137,23 @@ class BayesianNetwork(Handle):
         **options: Option,
     ) -> "BayesianNetwork":
         """Labels count from 0. By default the largest is the last class."""
-        inputs = array(x, "x", None, None)
-        values = array(labels, "labels", len(inputs))
+        inputs = array(x, "x", None, None, like=last_axis(x))
+        values = array(labels, "labels", len(inputs), like=rows_like(x, labels))
         if not np.all((values >= 0) & (values < 2**30) & (values == np.floor(values))):
             raise ArgumentError("labels must be whole numbers, counted from 0")
         count = int(values.max(initial=0)) + 1 if n_classes is None else n_classes
         data = *inputs.shape, count, inputs, values.astype(np.uintp), option_text(options)
+        return cls._train(c.bayesian_network_classify, data, last_axis(x), progress)
+
+    @classmethod
+    def _train(
+        cls, function: Function, data: tuple[object, ...], x_like: Layout | None, progress: Progress
+    ) -> "BayesianNetwork":
+        self = cls.__new__(cls)
+        self._x_like = x_like
         with reporting(progress) as report:
-            return cls._create(c.bayesian_network_classify, *data, report, None)
+            self._open(function, *data, report, None)
+        return self
 
     @classmethod
     def read(cls, path: Path) -> "BayesianNetwork":
@@ -157,9 +179,9 @@ class BayesianNetwork(Handle):
 
     def predict(self, x: ArrayLike) -> Prediction:
         """At one point, or at each row."""
-        points = self._points(x)
-        result = Prediction(*np.empty((3, *np.shape(x)[:-1], self.sizes[1])))
-        call(c.bayesian_network_predict, self, *points, *result)
+        count, inputs = self._points(x)
+        result = Prediction(*np.empty((3, *inputs.shape[:-1], self.sizes[1])))
+        call(c.bayesian_network_predict, self, count, inputs, *result)
         return result
 
     def posterior(self, x: ArrayLike) -> Posterior:
@@ -172,8 +194,10 @@ class BayesianNetwork(Handle):
 
     def model(self, **options: Option) -> Model:
         """The means as a model. error_bars="sd" or "total_sd" appends those to its outputs."""
-        return Model._create(c.bayesian_network_model, self, option_text(options))
+        made = Model._create(c.bayesian_network_model, self, option_text(options))
+        made._solves_together = True
+        return made
 
     def _points(self, x: ArrayLike) -> tuple[int, Array]:
-        rows = np.shape(x)[:-1]
-        return math.prod(rows), array(x, "x", *rows, self.sizes[0])
+        rows, inputs = points(x, "x", self.sizes[0], self._x_like)
+        return math.prod(rows), inputs

@@ -1,5 +1,6 @@
 """POD bases, fractional networks, and the surrogates that are made of the two."""
 
+import contextlib
 import functools
 import math
 
@@ -17,8 +18,11 @@ from ._core import (
     call,
     get,
     option_text,
+    points,
     view,
 )
+from ._labels import Layout, last_axis, names_of
+from ._tables import columns_of, rows_like
 from .errors import ArgumentError
 from .models import Forward, Model, as_model
 from .priors import PriorLike, as_prior
@@ -30,8 +34,9 @@ class POD(Handle):
     """The mean and the leading orthonormal modes of snapshots, which are the rows."""
 
     def __init__(self, snapshots: ArrayLike, **options: Option) -> None:
-        values = array(snapshots, "snapshots", None, None)
+        values = array(snapshots, "snapshots", None, None, like=last_axis(snapshots))
         self._open(c.pod_fit, *values.shape, values, option_text(options))
+        self._like = last_axis(snapshots)
         self.length, self.rank = map(int, get(c.pod_sizes, self))
 
     @property
@@ -53,7 +58,7 @@ class POD(Handle):
         return float(get(c.pod_error, self))
 
     def project(self, snapshots: ArrayLike) -> Array:
-        return by_row(c.pod_project, self, snapshots, self.length, self.rank)
+        return by_row(c.pod_project, self, snapshots, self.length, self.rank, like=self._like)
 
     def expand(self, coordinates: ArrayLike) -> Array:
         return by_row(c.pod_expand, self, coordinates, self.rank, self.length)
@@ -63,6 +68,8 @@ class Network(Handle):
     """A fractional network: with random weights, or from `fit` or `read`."""
 
     _stands_alone = True
+    _x_like: Layout | None = None
+    _y_like: Layout | None = None
 
     def __init__(self, n_in: int, n_out: int, **options: Option) -> None:
         self._open(c.network_create, n_in, n_out, option_text(options))
@@ -78,10 +85,14 @@ class Network(Handle):
         **options: Option,
     ) -> "Network":
         """Train on the rows of x and y, from the weights of `start` if it is given."""
-        inputs, outputs = paired(x, y)
+        x_like = (start and start._x_like) or last_axis(x)
+        y_like = start._y_like if start else None
+        inputs, outputs = paired(x, y, x_like=x_like, y_like=y_like)
         data = *inputs.shape, outputs.shape[1], inputs, outputs
         with reporting(progress) as report:
-            return cls._create(c.network_fit_from, *data, option_text(options), start, report, None)
+            made = cls._create(c.network_fit_from, *data, option_text(options), start, report, None)
+        made._x_like, made._y_like = x_like, y_like or columns_of(x, y)
+        return made
 
     @classmethod
     def read(cls, path: Path) -> "Network":
@@ -117,11 +128,12 @@ class Network(Handle):
 
     def __call__(self, x: ArrayLike) -> Array:
         """At one point, or at each row."""
-        return by_row(c.network_eval, self, x, *self.sizes[:2])
+        return by_row(c.network_eval, self, x, *self.sizes[:2], like=self._x_like)
 
     def input_gradient(self, x: ArrayLike, v: ArrayLike) -> Array:
         """Of v times the outputs, at one point or at each row."""
-        call(c.network_adjoint, self, *self._points(x, v), result := np.empty(np.shape(x)), None)
+        count, inputs, weights = self._points(x, v)
+        call(c.network_adjoint, self, count, inputs, weights, result := np.empty_like(inputs), None)
         return result
 
     def weight_gradient(self, x: ArrayLike, v: ArrayLike) -> Array:
@@ -130,22 +142,30 @@ class Network(Handle):
         return result
 
     def _points(self, x: ArrayLike, v: ArrayLike) -> tuple[int, Array, Array]:
-        rows, (n_in, n_out, _) = np.shape(x)[:-1], self.sizes
-        return math.prod(rows), array(x, "x", *rows, n_in), array(v, "v", *rows, n_out)
+        rows, inputs = points(x, "x", self.sizes[0], self._x_like)
+        like = rows_like(x, v, self._y_like, self._x_like) if rows else self._y_like
+        return math.prod(rows), inputs, array(v, "v", *rows, self.sizes[1], like=like)
 
 
 class Surrogate(Model):
-    """A model that imitates a solver, trained on the rows of stored runs. See also `train`."""
+    """A model that imitates a solver, trained on the rows of stored runs. See also `train`.
 
-    _stands_alone = True
+    The columns' labels, if x and y have any, become the names of its inputs and outputs.
+    """
+
+    _stands_alone = _solves_together = True
 
     def __init__(
         self, x: ArrayLike, y: ArrayLike, *, progress: Progress = None, **options: Option
     ) -> None:
-        inputs, outputs = paired(x, y)
+        x_like, y_like = last_axis(x), columns_of(x, y)
+        inputs, outputs = paired(x, y, x_like=x_like, y_like=y_like)
         data = *inputs.shape, outputs.shape[1], inputs, outputs
         with reporting(progress) as report:
             self._open(c.surrogate_fit_with_progress, *data, option_text(options), report, None)
+        for names in ((names_of(x_like), None), (None, names_of(y_like))):
+            with contextlib.suppress(ArgumentError):  # labels that repeat name nothing
+                self.set_names(*names)
 
     @classmethod
     def train(
