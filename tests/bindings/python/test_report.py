@@ -1,5 +1,6 @@
 import base64
 import html.parser
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -129,6 +130,45 @@ def test_bad_files_are_refused_and_nothing_is_written(tmp_path):
     with h5py.File(path, "r+") as file:
         file.attrs.modify("format_version", [2])
     assert_refused(ValueError, "too new")
+
+
+def test_case_29_a_report_replaces_only_a_report(tmp_path):
+    path, out = tmp_path / "run.nc", tmp_path / "run.html"
+    fdnnuq.Posterior.from_draws(noise(2, 10)).write(path)
+    out.write_text("<html>My notes on this run</html>")
+    done = subprocess.run([sys.executable, "-m", "fdnnuq", "report", path], capture_output=True)
+    assert done.returncode == 1
+    assert b"not an earlier report" in done.stderr
+    assert out.read_text() == "<html>My notes on this run</html>"
+    out.unlink()
+    write_report(path, out)
+    fdnnuq.Posterior.from_draws(noise(2, 10), ["renamed"]).write(path)
+    write_report(path, out)
+    assert "renamed" in out.read_text(encoding="utf-8")
+    assert sorted(tmp_path.iterdir()) == [out, path]
+
+
+def test_case_41_thousands_of_names_are_pickled_and_reported(tmp_path):
+    labels, draws = [f"p{i}" for i in range(4200)], noise(2, 20, 4200)
+    draws[0, :, -1] += 30
+    copy = pickle.loads(pickle.dumps(fdnnuq.Posterior.from_draws(draws, labels)))
+    np.testing.assert_array_equal(np.stack([copy[label] for label in labels], axis=2), draws)
+    page = report_on(draws, tmp_path, labels)
+    assert "Trace of p4199" in page.images
+    assert "all 1000 that mixed worst" in page.text
+
+
+@pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
+def test_case_41_names_that_unicode_would_recompose(tmp_path, engine):
+    old = SAMPLE.with_name("recomposed_names_1.nc")
+    posterior = pickle.loads(pickle.dumps(fdnnuq.Posterior.read(old)))
+    posterior.write(new := tmp_path / "new.nc")
+    opened = arviz.from_netcdf(new, engine=engine).posterior
+    for name in ("\u2126", "e\u0301", "\u00e9"):
+        np.testing.assert_array_equal(opened[name], posterior[name])
+    pages = [Page(each, tmp_path) for each in (old, new)]
+    assert "Trace of \u2126" in pages[0].images
+    assert pages[0].images == pages[1].images
 
 
 def test_the_command_writes_beside_its_input(tmp_path):

@@ -10,8 +10,6 @@ from .posterior import Posterior
 
 def _report(arguments: argparse.Namespace) -> None:
     out = arguments.output or arguments.posterior.with_suffix(".html")
-    if out.exists() and out.samefile(arguments.posterior):
-        raise ValueError(f"the report would replace the posterior {out}: name another with -o")
     try:
         from .report import write_report
 

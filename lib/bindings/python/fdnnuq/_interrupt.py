@@ -22,14 +22,11 @@ _ON_ARRAYS = _names(
     posterior_from_draws prior_add_correlated prior_draw"""
 )
 _ON_FILES = _names("posterior_read posterior_write")
-_LONG = (
-    _ON_ARRAYS
-    | _ON_FILES
-    | _names(
-        """bayesian_network_posterior bayesian_network_predict derivative field_create laplace_moments
-    planner_equations posterior_expectation posterior_measure sparse_fit"""
-    )
+_ON_HANDLES = _names(
+    """bayesian_network_posterior bayesian_network_predict laplace_moments planner_equations
+    posterior_expectation posterior_measure"""
 )
+_ALWAYS = _ON_FILES | _ON_HANDLES | _names("derivative field_create sparse_fit")
 
 # Arrays of under this many bytes take milliseconds, beside which a thread's cost would show.
 _SMALL_BYTES = 1 << 20
@@ -42,7 +39,7 @@ _EXIT_SECONDS = 0.3
 def is_long(name: str, arguments: Sequence[object]) -> bool:
     if name in _ON_ARRAYS:
         return sum(getattr(each, "nbytes", 0) for each in arguments) >= _SMALL_BYTES
-    return name in _LONG
+    return name in _ALWAYS
 
 
 def leavable(name: str, work: Callable[[], T]) -> T:

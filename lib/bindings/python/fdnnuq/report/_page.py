@@ -15,6 +15,7 @@ RHAT_LIMIT = 1.01
 
 MOST_MARGINALS = 120
 MOST_PAIRED = 6
+MOST_CORRELATED = 1000  # the matrix grows as their square, and a figure shows no more
 MOST_TRACES = 12
 MOST_PREDICTIONS = 200
 
@@ -55,15 +56,17 @@ def _marginals(results: Results) -> list[tuple[str, str]]:
 
 
 def _pairs(results: Results) -> dict[str, Any] | None:
-    labels = results.labels
+    among = _worst(results, MOST_CORRELATED)
+    labels, draws = [results.labels[j] for j in among], results.draws[:, :, among]
     if len(labels) < 2:
         return None
-    matrix = _plots.correlation(results.draws)
+    matrix = _plots.correlation(draws)
     strongest = np.abs(matrix - np.diag(matrix.diagonal())).max(axis=0)
     shown = sorted(np.argsort(-strongest, kind="stable")[:MOST_PAIRED].tolist())
     return {
         "count": len(shown),
-        "scatter": _plots.pairs(results.draws[:, :, shown], [labels[j] for j in shown]),
+        "among": len(labels),
+        "scatter": _plots.pairs(draws[:, :, shown], [labels[j] for j in shown]),
         "heat_map": _plots.heat_map(matrix, labels) if len(shown) < len(labels) else None,
     }
 

@@ -1,18 +1,15 @@
 """The contents of a posterior file, as plain arrays."""
 
-import warnings
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from ..posterior import Posterior
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore", FutureWarning)
-    import arviz
 
 Array = NDArray[np.float64]
 
@@ -38,39 +35,50 @@ class Results:
     output_names: list[str] | None
 
 
+def _variable(group: Any, name: str) -> Any:
+    """The netCDF library stores names in Unicode's composed form, so a file from it may too."""
+    found = group.get(name)
+    return group[unicodedata.normalize("NFC", name)] if found is None else found
+
+
 def _parameters(group: Any, stored_as: list[str]) -> Array:
-    variables = [np.atleast_3d(group[name].values) for name in dict.fromkeys(stored_as)]
+    variables = [np.atleast_3d(_variable(group, name)[()]) for name in dict.fromkeys(stored_as)]
     return np.asarray(np.concatenate(variables, axis=2))
 
 
-def _pooled(groups: dict[str, Any], name: str) -> Array | None:
-    return np.concatenate(groups[name]["y"].values) if name in groups else None
+def _pooled(file: Any, name: str) -> Array | None:
+    return np.concatenate(file[name]["y"][()]) if name in file else None
+
+
+def _text(variable: Any) -> str:
+    value = variable[()]
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def _texts(variable: Any) -> list[str]:
-    return [str(text) for text in variable.values]
+    return list(variable.asstr(errors="replace")[()])
 
 
-def _gather(groups: dict[str, Any]) -> Results:
-    summary, verdict, stats = groups["summary"], groups["verdict"], groups["stats"]
+def _gather(file: Any) -> Results:
+    summary, verdict, stats = file["summary"], file["verdict"], file["stats"]
     stored_as = _texts(summary["stored_as"])
-    has_noise = "posterior_predictive" in groups
-    predictions, names = groups.get("predictions"), groups.get("constant_data")
+    has_noise = "posterior_predictive" in file
+    predictions, names = file.get("predictions"), file.get("constant_data")
     return Results(
         labels=_texts(summary["parameter"]),
-        draws=_parameters(groups["posterior"], stored_as),
-        prior=_parameters(groups["prior"], stored_as)[0] if "prior" in groups else None,
-        summary={key: summary[key].values for key in summary.data_vars if key != "stored_as"},
-        reliable=bool(verdict["reliable"].item()),
-        flags=int(verdict["flags"].item()),
-        findings=str(verdict["text"].item()).splitlines(),
-        stats=dict(zip(_texts(stats["stat"]), stats["value"].values.tolist(), strict=True)),
-        options={key: str(value.item()) for key, value in groups["options"].data_vars.items()},
-        data=groups["observed_data"]["y"].values if "observed_data" in groups else None,
-        simulated=_pooled(groups, "posterior_predictive" if has_noise else "outputs"),
+        draws=_parameters(file["posterior"], stored_as),
+        prior=_parameters(file["prior"], stored_as)[0] if "prior" in file else None,
+        summary={key: each[()] for key, each in summary.items() if each.dtype.kind == "f"},
+        reliable=bool(verdict["reliable"][()]),
+        flags=int(verdict["flags"][()]),
+        findings=_text(verdict["text"]).splitlines(),
+        stats=dict(zip(_texts(stats["stat"]), stats["value"][()].tolist(), strict=True)),
+        options={key: _text(each) for key, each in file["options"].items()},
+        data=file["observed_data"]["y"][()] if "observed_data" in file else None,
+        simulated=_pooled(file, "posterior_predictive" if has_noise else "outputs"),
         has_noise=has_noise,
-        predicted=_pooled(groups, "predictions"),
-        predicted_index=[] if predictions is None else predictions["y_dim_0"].values.tolist(),
+        predicted=_pooled(file, "predictions"),
+        predicted_index=[] if predictions is None else predictions["y_dim_0"][()].tolist(),
         output_names=None if names is None else _texts(names["output_name"]),
     )
 
@@ -78,9 +86,6 @@ def _gather(groups: dict[str, Any]) -> Results:
 def load(path: Path) -> Results:
     """Read a posterior file, once the library has found it whole, its own and not too new."""
     Posterior.read(path)
-    # Opening it here keeps a path from being taken for a URL, and holds one version of the file
-    # while a run replaces it.
-    with path.open("rb") as stream, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        data = arviz.from_netcdf(stream, engine="h5netcdf")
-        return _gather({name: data[name].load() for name in data})
+    # Opening it here takes no lock, and holds one version of the file while a run replaces it.
+    with path.open("rb") as stream, h5py.File(stream, "r") as file:
+        return _gather(file)
