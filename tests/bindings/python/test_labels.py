@@ -104,6 +104,26 @@ def test_case_39_labels_that_differ_are_refused(output, message):
         fdnnuq.GaussianNoise(cube(DATA), output(SD))
 
 
+@pytest.mark.parametrize(
+    ("data", "output"),
+    [
+        (cube(DATA).to_dataset("site"), lambda y: cube(y).to_dataset("site")[SITES[::-1]]),
+        (cube(DATA).drop_indexes("site"), lambda y: cube(y).drop_indexes("site")[::-1]),
+        (frame(DATA), lambda y: [y[0], frame(y).iloc[1, ::-1], y[2]]),
+    ],
+    ids=["dataset", "coordinate-without-index", "list-of-both"],
+)
+def test_labels_are_found_wherever_they_are(data, output):
+    problem = fdnnuq.Problem(lambda x: output(DESIGN @ x), PRIOR, fdnnuq.GaussianNoise(data, SD))
+    assert misfit_at(problem) == pytest.approx(exact_misfit())
+
+
+def test_a_trained_surrogate_keeps_its_solvers_labels():
+    surrogate = fdnnuq.Surrogate.train(lambda x: cube(DESIGN @ x).T, PRIOR, n_out=9, snapshots=60)
+    found = fdnnuq.laplace(surrogate, PRIOR, frame(DATA)[::-1], frame(SD))
+    np.testing.assert_allclose(found.mode, exact_posterior()[0], atol=0.01)
+
+
 def test_what_has_no_labels_of_its_own_goes_by_position():
     def check(output, data):
         noise = fdnnuq.GaussianNoise(data, SD.reshape(np.shape(data)))

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,20 +37,24 @@ def _places(given: Any, wanted: Any) -> Order:
     return places
 
 
-def _level_orders(given: Any, wanted: Any) -> Iterator[Any]:
+def _every_level_order(labels: Any) -> list[Any]:
+    if labels.nlevels == 1:
+        return [labels]
+    orders = itertools.permutations(range(labels.nlevels))
+    return [labels.reorder_levels(list(order)) for order in orders]
+
+
+def _level_orders(given: Any, wanted: Any) -> list[Any]:
     """The ways to read a MultiIndex, whose levels may stand in another order."""
     if given.nlevels == 1 or given.nlevels != wanted.nlevels:
-        yield given
-    elif None not in given.names and set(given.names) == set(wanted.names):
-        yield given.reorder_levels(wanted.names)
-    else:
-        yield from map(
-            given.reorder_levels, map(list, itertools.permutations(range(given.nlevels)))
-        )
+        return [given]
+    if None not in given.names and set(given.names) == set(wanted.names):
+        return [given.reorder_levels(wanted.names)]
+    return _every_level_order(given)
 
 
 def _by_labels(given: Any, wanted: Any) -> Order:
-    readings = list(_level_orders(given, wanted))
+    readings = _level_orders(given, wanted)
     if readings[0].equals(wanted):
         return np.arange(len(given))
     if not given.is_unique:
@@ -69,7 +74,11 @@ def _by_names(given: Any, names: Sequence[str]) -> Order | None:
         return None
     folded = {name.casefold(): place for place, name in enumerate(names)}
     exact = {name: place for place, name in enumerate(names)}
-    places = [exact.get(text, folded.get(text.casefold(), -1)) for text in map(str, given)]
+    readings = (
+        [exact.get(text, folded.get(text.casefold(), -1)) for text in map(str, reading)]
+        for reading in _every_level_order(given)
+    )
+    places = min(readings, key=lambda each: each.count(-1))
     unknown = [label for label, place in zip(given.tolist(), places, strict=True) if place < 0]
     if len(unknown) == len(places):
         return None
@@ -78,6 +87,12 @@ def _by_names(given: Any, names: Sequence[str]) -> Order | None:
     if len(set(places)) < len(places):
         raise _Mismatch("it repeats a name")
     return np.argsort(places)
+
+
+def _joined(axis: Axis, names: Sequence[Any]) -> Any:
+    """Labels for a dimension that has no index, from these coordinates along it."""
+    columns = [(axis.coordinates or {})[name].values for name in names]
+    return sys.modules["pandas"].MultiIndex.from_arrays(columns, names=names)
 
 
 def _match(given: Axis, wanted: Axis) -> Order | None:
@@ -94,6 +109,8 @@ def _match(given: Axis, wanted: Axis) -> Order | None:
             pair = given.labels, wanted.labels
             if not any(map(is_default, pair)) or all(each.dtype.kind in "iu" for each in pair):
                 raise
+    elif shared := [name for name in given.coordinates or () if name in (wanted.coordinates or ())]:
+        return _by_labels(_joined(given, shared), _joined(wanted, shared))
     if wanted.size not in (None, given.size):
         raise _Mismatch(f"it has an axis of {given.size} entries where {wanted.size} are wanted")
     return None

@@ -4,8 +4,13 @@ An object is put in the order of a `Layout`, which is usually that of the object
 """
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from .errors import ArgumentError
+
+# Made once, since they are tested at every solve whose result is a list.
+LISTS, _NUMBERS = (list, tuple), (float, int)
 
 
 class Axis(NamedTuple):
@@ -13,6 +18,7 @@ class Axis(NamedTuple):
     labels: Any = None  # a pandas Index
     name: Hashable = None
     is_dimension: bool = False  # of xarray, where the name is a label too
+    coordinates: Mapping[Hashable, Any] | None = None  # xarray's along it, also those of no index
     # The library's own names for the entries. Unlike labels, they may be of no concern to the user.
     names: Sequence[str] | None = None
 
@@ -22,29 +28,48 @@ class Layout(NamedTuple):
     parts: tuple["Layout | None", ...] = ()  # of each item, if it came from a list
 
 
+def may_hold_arrays(items: Sequence[Any]) -> bool:
+    """It spares a long list of numbers from being searched."""
+    return bool(items) and not isinstance(items[0], _NUMBERS)
+
+
 def is_labelled(values: Any) -> bool:
-    if isinstance(values, list | tuple):
-        return bool(values) and not isinstance(values[0], float) and is_labelled(values[0])
+    if isinstance(values, LISTS):
+        return may_hold_arrays(values) and any(map(is_labelled, values))
     pandas, xarray = sys.modules.get("pandas"), sys.modules.get("xarray")
     return (pandas is not None and isinstance(values, (pandas.Series, pandas.DataFrame))) or (
-        xarray is not None and isinstance(values, xarray.DataArray)
+        xarray is not None and isinstance(values, (xarray.DataArray, xarray.Dataset))
     )
+
+
+def as_one_array(values: Any) -> Any:
+    """A Dataset's variables along a new first axis. Anything else is returned as it is."""
+    if not hasattr(type(values), "data_vars"):
+        return values
+    if len({frozenset(each.dims) for each in values.data_vars.values()}) > 1:
+        raise ArgumentError("the variables of a Dataset must all have the same dimensions")
+    return values.to_array("variable")
+
+
+def _dimension(values: Any, place: int) -> Axis:
+    dim = values.dims[place]
+    labels = values.indexes.get(dim)
+    along = {name: each.variable for name, each in values.coords.items() if each.dims == (dim,)}
+    is_named = dim != f"dim_{place}"  # which xarray makes up
+    return Axis(values.shape[place], labels, dim if is_named else None, is_named, along)
 
 
 def axes_of(values: Any) -> tuple[Axis, ...]:
     if not hasattr(type(values), "dims"):
         return tuple(Axis(len(index), index, index.name) for index in values.axes)
-    # xarray makes up the names dim_0, dim_1 and so on.
-    return tuple(
-        Axis(size, values.indexes.get(dim), *(() if dim == f"dim_{i}" else (dim, True)))
-        for i, (dim, size) in enumerate(values.sizes.items())
-    )
+    values = as_one_array(values)
+    return tuple(_dimension(values, place) for place in range(values.ndim))
 
 
 def layout_of(values: Any) -> Layout | None:
     if not is_labelled(values):
         return None
-    if isinstance(values, list | tuple):
+    if isinstance(values, LISTS):
         return Layout((), tuple(map(layout_of, values)))
     return Layout(axes_of(values))
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._labels import is_labelled
+from ._labels import LISTS, as_one_array, is_labelled, may_hold_arrays
 
 
 def with_mask(values: Any) -> NDArray[Any]:
     """As an array, which is a masked one if any entry may be hidden."""
-    if isinstance(values, list | tuple):
-        if values and not isinstance(values[0], float | int) and _may_be_masked(values):
+    if isinstance(values, LISTS):
+        if may_hold_arrays(values) and _may_be_masked(values):
             return np.ma.stack([with_mask(each) for each in values])
     elif is_labelled(values) and hasattr(type(values), "isna"):
         kinds = list(values.dtypes) if values.ndim == 2 else [values.dtype]
@@ -20,7 +20,7 @@ def with_mask(values: Any) -> NDArray[Any]:
         if any(nullable) and all(kind.kind in "biuf" for kind in kinds):
             numbers = values.to_numpy(dtype=float, na_value=np.nan)
             return np.ma.array(numbers, mask=values.isna().to_numpy() & nullable)
-    return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    return values if isinstance(values, np.ma.MaskedArray) else np.asarray(as_one_array(values))
 
 
 def _may_be_masked(items: Sequence[Any]) -> bool:

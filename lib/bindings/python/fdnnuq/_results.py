@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ._align import Order, order_of
 from ._core import Array, ArrayLike, masked_array
-from ._labels import Axis, Layout
+from ._labels import Axis, Layout, last_axis, layout_of
 from .errors import ArgumentError
 
 _NAME = "what the model returned"
@@ -32,15 +32,18 @@ class Results:
         self.inputs: Layout | None = None
         self.outputs: Layout | None = None  # the model's own names, if the data have no labels
         self.seen = False
+        self.own: Layout | None = None  # of the first result, if there was nothing to match it to
         self.order: Order | None = None  # of the latest result at one point
 
     def convert(self, result: Any, *rows: int) -> ArrayLike:
         """`rows` is the number of points, if the result is for several."""
         shape, layout = self.data.shape, self.data.layout or self.outputs
         values = masked_array(result, _NAME)
+        if not (layout or self.seen):
+            self.own = last_axis(result) if rows else layout_of(result)
         if layout and layout.axes and rows:
             layout = Layout((Axis(rows[0]), *layout.axes))
-        order = order_of(result, _NAME, layout)
+        order = order_of(result, _NAME, layout) if layout else None
         if order is not None:
             values = values.ravel()[order]
             # A row's entries ascend in the order that a result at one point would have.

@@ -163,7 +163,10 @@ class Surrogate(Model):
         data = *inputs.shape, outputs.shape[1], inputs, outputs
         with reporting(progress) as report:
             self._open(c.surrogate_fit_with_progress, *data, option_text(options), report, None)
-        for names in ((names_of(x_like), None), (None, names_of(y_like))):
+        self._name_after(x_like, y_like)
+
+    def _name_after(self, inputs: Layout | None, outputs: Layout | None) -> None:
+        for names in ((names_of(inputs), None), (None, names_of(outputs))):
             with contextlib.suppress(ArgumentError):  # labels that repeat name nothing
                 self.set_names(*names)
 
@@ -181,9 +184,13 @@ class Surrogate(Model):
         if n_out is None and not isinstance(model, Model):
             raise ArgumentError("the number of outputs is unknown: give n_out=, or a Model")
         prior = as_prior(prior)
-        given = as_model(model, prior.n_model, n_out or 0), prior, option_text(options)
+        solver = as_model(model, prior.n_model, n_out or 0)
         with reporting(progress) as report:
-            return cls._create(c.surrogate_train_with_progress, *given, report, None)
+            given = solver, prior, option_text(options), report, None
+            made = cls._create(c.surrogate_train_with_progress, *given)
+        if solver._results and not solver.output_names:
+            made._name_after(None, solver._results.own)
+        return made
 
     @classmethod
     def read(cls, path: Path) -> "Surrogate":
