@@ -40,7 +40,7 @@ def test_case_44_a_large_field():
 
 
 def test_one_long_step_of_linear_algebra():
-    interrupt(fdnnuq.POD, rng.normal(size=(1600, 1600)), rank=1600, after=0.05)
+    interrupt(fdnnuq.POD, rng.normal(size=(1600, 1600)), rank=1600, after=0.3)
     wait_for_the_library(120)
 
 
