@@ -50,7 +50,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_pinn_create_batch(fdnnuq_pinn **out, size_t n_st
                                                   const char *options);
 
 /* Appends a parameter, which is learnt from `guess` and stays strictly between the bounds. They may
- * be infinite. If all three are equal it is known. Options: form and size. */
+ * be infinite. If all three are equal it is known. Training replaces a guess that proves poor, and
+ * may call the rate anywhere between the bounds to do so. Options: form and size. */
 FDNNUQ_API fdnnuq_status fdnnuq_pinn_add_parameter(fdnnuq_pinn *pinn, const char *name,
                                                    double guess, double lower, double upper,
                                                    const char *options);

@@ -168,6 +168,14 @@ static double bounded_value(const fq_curve *curve, double u, double *gain) {
   return isfinite(below) ? curve->lower + *gain : curve->upper - *gain;
 }
 
+double fq_curve_raw(const fq_curve *curve, double value) {
+  if (isinf(curve->lower) && isinf(curve->upper))
+    return (value - curve->origin) / curve->scale;
+  double below = isinf(curve->lower) ? 1 : (value - curve->lower) / (curve->origin - curve->lower);
+  double above = isinf(curve->upper) ? 1 : (curve->upper - value) / (curve->upper - curve->origin);
+  return log(below / above);
+}
+
 void fq_curve_trace(const fq_curve *curve, size_t count, const double *times, bool slopes,
                     size_t columns, fq_trace *trace) {
   double pace = fq_curve_pace(curve);

@@ -39,6 +39,9 @@ void fq_curve_refresh(fq_curve *curve);
 /* Changes a state's scale, and leaves its values as they are. */
 void fq_curve_rescale(fq_curve *curve, double scale);
 
+/* The u that gives this value, which lies between the bounds. */
+double fq_curve_raw(const fq_curve *curve, double value);
+
 /* A curve at some times. */
 typedef struct fq_trace {
   fq_tangents raw;       /* u, du/dtau, and their gradients in the last raw.columns weights */

@@ -1,6 +1,6 @@
 /* fdnnuq_pinn_train: the choice of a width, the members, and the verdict. */
 #include "analysis/pinn/fit.h"
-#include "analysis/pinn/train.h"
+#include "analysis/pinn/guesses.h"
 #include "base/floats.h"
 #include "base/text.h"
 #include <math.h>
@@ -40,9 +40,9 @@ static const fq_option rows[] = {
 FQ_OPTION_TABLE(fq_pinn_train_options, "fdnnuq_pinn_train", rows);
 
 enum { FIRST_WIDTH = 24, MOST_WIDTH = 384, MOST_WEIGHTS = 8192, MOST_ATTEMPTS = 3 };
-#define MOST_IMBALANCE 0.01
-#define MOST_MISFIT 0.5
-#define MOST_STANDARDISED 3
+
+/* A fit that fails at this width, and gained nothing from it, has some other fault. */
+enum { AMPLE_WIDTH = 4 * FIRST_WIDTH };
 
 typedef struct member {
   fq_arena arena;
@@ -59,6 +59,8 @@ typedef struct ensemble {
   fq_pinn_settings settings;
   fq_progress progress;
   member *members;
+  bool widen;
+  fq_guesses_outcome guesses;
   atomic_size_t finished;
   atomic_bool stopped;
 } ensemble;
@@ -102,19 +104,6 @@ static fdnnuq_status poll_on_caller(void *context) {
   return poll_elsewhere(all);
 }
 
-static bool misses_data(const fq_pinn_score *score) {
-  return score->standardised > 0 ? score->standardised > MOST_STANDARDISED
-                                 : !(score->misfit <= MOST_MISFIT);
-}
-
-static bool is_unreliable(const fq_pinn_score *score) {
-  return misses_data(score) || !(score->imbalance <= MOST_IMBALANCE);
-}
-
-static bool is_better(const fq_pinn_score *score, const fq_pinn_score *old) {
-  return is_unreliable(score) == is_unreliable(old) ? score->loss < old->loss : is_unreliable(old);
-}
-
 /* Trains a member once more, and keeps the better result. The rate may be undefined where one
  * attempt goes and not where another does. */
 static fdnnuq_status attempt(ensemble *all, size_t index, size_t thread) {
@@ -126,7 +115,7 @@ static fdnnuq_status attempt(ensemble *all, size_t index, size_t thread) {
   fq_pinn_score score;
   FQ_TRY(fq_pinn_train(&job, &arena, &curves, &score));
   m->iterations += score.iterations;
-  if (m->curves && !is_better(&score, &m->score))
+  if (m->curves && !fq_pinn_is_better(&score, &m->score, 0))
     return FDNNUQ_OK;
   fq_arena old = m->arena;
   m->arena = arena;
@@ -174,8 +163,8 @@ static fdnnuq_status try_widths(ensemble *all) {
     double tolerance = all->settings.tolerance;
     bool enough =
         score->sufficient || (score->misfit <= tolerance / 5 && score->imbalance <= 5 * tolerance);
-    bool done = is_unreliable(score) ? !helped && all->settings.width >= 4 * FIRST_WIDTH
-                                     : enough || score->loss > before / 2;
+    bool done = fq_pinn_is_unreliable(score) ? !helped && all->settings.width >= AMPLE_WIDTH
+                                             : enough || score->loss > before / 2;
     if (done || !may_widen(all))
       return FDNNUQ_OK;
     before = score->loss;
@@ -214,18 +203,59 @@ static fdnnuq_status train_members(ensemble *all, fq_pool *pool) {
     /* If no member is reliable after a second try, the model is to blame. */
     bool hopeful = round == 1;
     for (member *m = all->members; m < all->members + count; m++)
-      hopeful |= m->curves && !is_unreliable(&m->score);
+      hopeful |= m->curves && !fq_pinn_is_unreliable(&m->score);
     for (member *m = all->members; m < all->members + count; m++)
-      m->wanted = round ? lags(all, m) || (hopeful && is_unreliable(&m->score)) : !m->curves;
+      m->wanted =
+          round ? lags(all, m) || (hopeful && fq_pinn_is_unreliable(&m->score)) : !m->curves;
     fq_pool_run(pool, count, attempt_if_wanted, all);
     for (member *m = all->members; m < all->members + count; m++)
       if (m->status < 0)
         return FQ_FAIL(m->status, "%s", m->message);
   }
-  for (member *m = all->members; m < all->members + count; m++)
-    if (!m->curves)
-      return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "training cannot go on: %s", m->message);
   return FDNNUQ_OK;
+}
+
+static fdnnuq_status begin(ensemble *all) {
+  for (member *m = all->members; m < all->members + all->settings.ensemble; m++) {
+    fq_arena_free(&m->arena);
+    *m = (member){.iterations = m->iterations};
+  }
+  all->finished = 0;
+  if (!all->widen)
+    return FDNNUQ_OK;
+  all->settings.width = FIRST_WIDTH;
+  return choose_width(all);
+}
+
+static bool doubts_guesses(const ensemble *all) {
+  bool doubt = false;
+  for (const member *m = all->members; m < all->members + all->settings.ensemble; m++)
+    doubt |= lags(all, m) || fq_pinn_doubts_guesses(&m->score);
+  return doubt && all->pinn->n_parameters;
+}
+
+/* `improved` is a copy of the problem, which takes its place if it gets better guesses. */
+static fdnnuq_status improve_guesses(ensemble *all, fdnnuq_pinn *improved) {
+  fq_pinn_settings trial = all->settings;
+  trial.width = all->widen ? fq_min(trial.width, AMPLE_WIDTH) : trial.width;
+  fq_pinn_job job = {all->pinn, &trial, 0, 0, poll_on_caller, all};
+  FQ_TRY(fq_progress_stage(&all->progress, "guesses"));
+  FQ_TRY(fq_pinn_improve_guesses(&job, improved, &all->guesses));
+  if (all->guesses == FQ_GUESSES_KEPT)
+    return FDNNUQ_OK;
+  all->pinn = improved;
+  return begin(all);
+}
+
+/* If no width served the first member, the others wait for better guesses. */
+static fdnnuq_status train_all(ensemble *all, fq_pool *pool, fdnnuq_pinn *improved) {
+  FQ_TRY(begin(all));
+  bool waiting = fq_pinn_is_unreliable(&all->members->score) && all->pinn->n_parameters;
+  if (!waiting)
+    FQ_TRY(train_members(all, pool));
+  if (waiting || doubts_guesses(all))
+    FQ_TRY(improve_guesses(all, improved));
+  return waiting || all->guesses != FQ_GUESSES_KEPT ? train_members(all, pool) : FDNNUQ_OK;
 }
 
 static fdnnuq_status gather(const ensemble *all, fdnnuq_pinn_fit **out) {
@@ -248,14 +278,20 @@ static fdnnuq_status gather(const ensemble *all, fdnnuq_pinn_fit **out) {
 }
 
 static fdnnuq_status give_verdict(const ensemble *all) {
+  const fq_pull *pull = &all->members->score.pull;
+  if (all->guesses == FQ_GUESSES_UNSETTLED && pull->held)
+    return FQ_FAIL(FDNNUQ_UNRELIABLE,
+                   "the data keep pulling '%s' away from any guess, now towards %.3g: check the "
+                   "model, or give it bounds",
+                   all->pinn->parameters[pull->worst].name, pull->wanted[pull->worst]);
   for (size_t index = 0; index < all->settings.ensemble; index++) {
     const fq_pinn_score *score = &all->members[index].score;
-    if (!(score->imbalance <= MOST_IMBALANCE))
+    if (fq_pinn_misses_equations(score))
       return FQ_FAIL(FDNNUQ_UNRELIABLE,
                      "member %zu leaves the equation of state %zu out of balance by %.2g%% of its "
                      "terms: check the model, or raise width or physics_weight",
                      index, score->worst, 100 * score->imbalance);
-    if (misses_data(score))
+    if (fq_pinn_misses_data(score))
       return FQ_FAIL(FDNNUQ_UNRELIABLE,
                      "member %zu misses the data by %.3g times their %s: check the model, the "
                      "guesses and the width",
@@ -270,10 +306,12 @@ static fdnnuq_status give_verdict(const ensemble *all) {
   return FDNNUQ_OK;
 }
 
-static fdnnuq_status run(ensemble *all, bool widen, fq_pool *pool, fdnnuq_pinn_fit **out) {
-  if (widen)
-    FQ_TRY(choose_width(all));
-  FQ_TRY(train_members(all, pool));
+static fdnnuq_status run(ensemble *all, fq_pool *pool, fdnnuq_pinn *improved,
+                         fdnnuq_pinn_fit **out) {
+  FQ_TRY(train_all(all, pool, improved));
+  for (const member *m = all->members; m < all->members + all->settings.ensemble; m++)
+    if (!m->curves)
+      return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "training cannot go on: %s", m->message);
   FQ_TRY(gather(all, out));
   return give_verdict(all);
 }
@@ -288,8 +326,8 @@ fdnnuq_status fdnnuq_pinn_train(fdnnuq_pinn_fit **out, const fdnnuq_pinn *pinn, 
   fq_pinn_settings *settings = &all.settings;
   FQ_TRY(fq_options_parse(options, &fq_pinn_train_options, settings, &scratch));
   FQ_TRY(find_end(pinn, &settings->end));
-  bool widen = settings->width == FQ_AUTO;
-  settings->width = widen ? FIRST_WIDTH : settings->width;
+  all.widen = settings->width == FQ_AUTO;
+  settings->width = all.widen ? FIRST_WIDTH : settings->width;
   size_t weights = count_weights(pinn, settings);
   FQ_REQUIRE(weights <= MOST_WEIGHTS,
              "a member would have %zu weights, but may have at most %d: lower width or depth",
@@ -298,7 +336,8 @@ fdnnuq_status fdnnuq_pinn_train(fdnnuq_pinn_fit **out, const fdnnuq_pinn *pinn, 
   FQ_TRY(fq_arena_status(&scratch));
   fq_pool *pool = NULL;
   FQ_TRY(fq_pool_create(&pool, fq_min(settings->workers, settings->ensemble)));
-  fdnnuq_status status = run(&all, widen, pool, out);
+  fdnnuq_pinn improved = *pinn;
+  fdnnuq_status status = run(&all, pool, &improved, out);
   fq_pool_free(pool);
   for (size_t index = 0; index < settings->ensemble; index++)
     fq_arena_free(&all.members[index].arena);

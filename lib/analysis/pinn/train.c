@@ -15,6 +15,27 @@ enum {
 };
 #define FIRST_WEIGHT 0.01
 #define FIRST_VARIANCE 1e-5
+#define MOST_IMBALANCE 0.01
+#define MOST_MISFIT 0.5
+#define MOST_STANDARDISED 3
+
+bool fq_pinn_misses_equations(const fq_pinn_score *score) {
+  return !(score->imbalance <= MOST_IMBALANCE);
+}
+
+bool fq_pinn_misses_data(const fq_pinn_score *score) {
+  return score->standardised > 0 ? score->standardised > MOST_STANDARDISED
+                                 : !(score->misfit <= MOST_MISFIT);
+}
+
+bool fq_pinn_is_unreliable(const fq_pinn_score *score) {
+  return fq_pinn_misses_data(score) || fq_pinn_misses_equations(score);
+}
+
+bool fq_pinn_is_better(const fq_pinn_score *score, const fq_pinn_score *old, double margin) {
+  bool failed = fq_pinn_is_unreliable(old);
+  return fq_pinn_is_unreliable(score) == failed ? score->loss < (1 - margin) * old->loss : failed;
+}
 
 static size_t points_of(const fq_pinn_settings *settings) {
   return settings->points != FQ_AUTO ? settings->points
@@ -149,15 +170,20 @@ static fdnnuq_status reweigh(const fq_pinn_job *job, fq_loss *loss, double weigh
   return FDNNUQ_OK;
 }
 
+static fdnnuq_status follow_data(const fq_pinn_job *job, fq_loss *loss, double weight,
+                                 fq_marquardt *plan) {
+  double value = 0;
+  fq_weigh_equations(loss, weight, false);
+  fq_weigh_priors(loss, FIRST_VARIANCE, job->settings->roughness);
+  FQ_TRY(fq_loss_evaluate(loss, false, &value));
+  place_breaks(loss);
+  return fq_marquardt_descend(plan, loss, job);
+}
+
 static fdnnuq_status train_outer(const fq_pinn_job *job, fq_loss *loss, fq_marquardt *plan) {
   const fq_pinn_settings *settings = job->settings;
   double first = fmin(FIRST_WEIGHT, settings->physics_weight);
-  double value = 0;
-  fq_weigh_equations(loss, first, false);
-  fq_weigh_priors(loss, FIRST_VARIANCE, settings->roughness);
-  FQ_TRY(fq_loss_evaluate(loss, false, &value));
-  place_breaks(loss);
-  FQ_TRY(fq_marquardt_descend(plan, loss, job));
+  FQ_TRY(follow_data(job, loss, first, plan));
   /* The breaks that delays bring need a little longer to settle. */
   for (size_t stage = 0; stage < STAGES + (job->pinn->n_delays ? 2 : 0); stage++) {
     double share = fmin((double)stage / (STAGES - 1), 1);
@@ -185,6 +211,8 @@ static fdnnuq_status run_stages(const fq_pinn_job *job, fq_loss *loss, fq_pinn_s
   FQ_TRY(fq_marquardt_descend(&plan, loss, job));
   FQ_TRY(fq_loss_evaluate(loss, false, &score->loss));
   score->sufficient = score->loss <= floor;
+  if (job->member == 0 && !score->sufficient)
+    FQ_TRY(fq_pull_measure(loss, &score->pull));
   FQ_TRY(perturb(job, loss, &plan));
   score->iterations = plan.iterations;
   return FDNNUQ_OK;
@@ -215,15 +243,49 @@ static fdnnuq_status judge(const fq_pinn_job *job, fq_curve *curves, fq_pinn_sco
   return FDNNUQ_OK;
 }
 
+static fdnnuq_status begin(const fq_pinn_job *job, fq_arena *arena, fq_curve **curves,
+                           fq_arena *scratch, fq_loss *loss) {
+  FQ_TRY(make_curves(job, arena, curves));
+  FQ_TRY(fq_loss_create(loss, job->pinn, *curves, points_of(job->settings), job->settings->rule,
+                        scratch));
+  draw_curves(job, loss);
+  return FDNNUQ_OK;
+}
+
+static int32_t at_rest(void *pinn, double t, const double *x, const double *p, double *rate) {
+  fq_fill(((const fdnnuq_pinn *)pinn)->n_states, 0, rate);
+  return 0;
+}
+
+/* With a rate of zero, the first stage's equations are a slight penalty on slope. */
+fdnnuq_status fq_pinn_smooth(const fq_pinn_job *job, fq_arena *arena, fq_loss *loss) {
+  fdnnuq_pinn still = *job->pinn;
+  still.rate = at_rest;
+  still.user = &still;
+  still.rates = NULL;
+  still.adjoint = NULL;
+  still.jacobians = NULL;
+  still.history = NULL;
+  fq_curve *curves;
+  FQ_TRY(begin(job, arena, &curves, arena, loss));
+  loss->pinn = loss->rates.pinn = &still;
+  fq_weigh_data(loss);
+  fq_marquardt plan = {.most = STAGE_ITERATIONS, .gain = 0.05, .damping = 1e-3};
+  fdnnuq_status status = follow_data(job, loss, FIRST_WEIGHT, &plan);
+  double value = 0;
+  status = status ? status : fq_loss_evaluate(loss, false, &value);
+  loss->pinn = loss->rates.pinn = job->pinn;
+  FQ_TRY(status);
+  status = fq_loss_evaluate(loss, false, &value);
+  return status == FDNNUQ_NO_SOLUTION ? FDNNUQ_OK : status;
+}
+
 fdnnuq_status fq_pinn_train(const fq_pinn_job *job, fq_arena *arena, fq_curve **curves,
                             fq_pinn_score *score) {
   *score = (fq_pinn_score){0};
-  FQ_TRY(make_curves(job, arena, curves));
   FQ_SCRATCH(scratch);
   fq_loss loss;
-  FQ_TRY(fq_loss_create(&loss, job->pinn, *curves, points_of(job->settings), job->settings->rule,
-                        &scratch));
-  draw_curves(job, &loss);
+  FQ_TRY(begin(job, arena, curves, &scratch, &loss));
   FQ_TRY(run_stages(job, &loss, score));
   fq_arena_free(&scratch);
   return judge(job, *curves, score);

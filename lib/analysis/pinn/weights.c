@@ -7,8 +7,6 @@
 #define LEAST_TERMS 0.01
 /* Before anything is known, a state is taken to cross its scale this often in the span. */
 #define CROSSINGS 10
-/* The prior's standard deviation for a raw parameter. */
-#define RAW_SPREAD 3
 #define LEAST_MISFIT 1e-10
 #define MOST_CORRELATION 0.9
 
@@ -143,7 +141,7 @@ void fq_weigh_priors(const fq_loss *loss, double variance, double roughness) {
   size_t first = fq_loss_prior_block(loss);
   for (size_t block = first; block < loss->squares.n_blocks; block++) {
     size_t count = rows[block + 1] - rows[block];
-    double spread = (block - first) % 2 ? RAW_SPREAD : roughness / 2;
+    double spread = (block - first) % 2 ? FQ_RAW_SPREAD : roughness / 2;
     fq_fill(count, sqrt(variance / (double)fq_max(count, 1)) / spread,
             loss->squares.weights + rows[block]);
   }

@@ -4,6 +4,9 @@
 
 #include "analysis/pinn/loss.h"
 
+/* The prior's standard deviation for a raw parameter. */
+#define FQ_RAW_SPREAD 3
+
 /* A first guess at how far each state moves, [n_states]. */
 void fq_guess_scales(const fdnnuq_pinn *pinn, double *scales);
 
