@@ -10,10 +10,11 @@ extern "C" {
 
 typedef struct fdnnuq_identifiability fdnnuq_identifiability;
 
-/* Examines the Jacobian of the weighted residuals at x [dim], for 7 n_in + 1 solves. The
- * values of the data play no part, so a design can be judged before there are any. A lost direction
- * is a finding, and not a failure. Gives FDNNUQ_ERROR_SOLVER if the model fails at or near x, and
- * FDNNUQ_ERROR_UNAVAILABLE for a callback likelihood. */
+/* Examines the Jacobian of the weighted residuals at x [dim], for about 7 n_in solves, or up to
+ * 50 n_in if the solver rounds its outputs. The values of the data play no part, so a design can be
+ * judged before there are any. A lost direction is a finding, and not a failure. Gives
+ * FDNNUQ_ERROR_SOLVER if the model fails at or near x, and FDNNUQ_ERROR_UNAVAILABLE for a callback
+ * likelihood. */
 FDNNUQ_API fdnnuq_status fdnnuq_identify(fdnnuq_identifiability **out, fdnnuq_problem *problem,
                                          const double *x, const char *options);
 

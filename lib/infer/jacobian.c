@@ -2,13 +2,13 @@
 #include "infer/descent.h"
 
 #include "numerics/linalg.h"
+#include "numerics/optimise/differences.h"
 #include <math.h>
 
 enum { MOST_ROUNDS = 4 };
 
-/* Steps are in prior sds. Each aims to move the outputs by `visible` noise sds, which rounding
- * cannot hide, yet which stays near the posterior. */
-static const double visible = 10, longest_step = 0.1, last_resort = 1;
+/* Steps are in prior sds. */
+static const double longest_step = 0.1, last_resort = 1;
 
 static size_t fitted_outputs(const fdnnuq_problem *problem) {
   size_t count = 0;
@@ -105,40 +105,6 @@ static fdnnuq_status from_adjoints(const fq_descents *plan, fq_descent *descent)
   return FDNNUQ_OK;
 }
 
-/* One column of one Jacobian, still to be differenced. */
-typedef struct {
-  fq_descent *descent;
-  size_t input;
-  double step;
-} column;
-
-/* Takes a solve into its column. Returns false, with another step to try, if it showed nothing. */
-static bool take_difference(const fq_descents *plan, column *job, const double *z, const double *y,
-                            double *work) {
-  const fdnnuq_prior *prior = plan->truth->problem->prior;
-  size_t n_out = plan->truth->problem->model->n_out;
-  const fq_linear *at = &job->descent->at;
-  double *row = at->jacobian + job->input * n_out;
-  if (isnan(y[0])) {
-    job->step *= -0.5;
-    return false;
-  }
-  fq_features(prior, 1, z, work, NULL);
-  double run = work[job->input];
-  fq_features(prior, 1, at->z, work, NULL);
-  run -= work[job->input];
-  fq_subtract(n_out, y, at->y, row);
-  if (run != 0 && memcmp(y, at->y, n_out * sizeof *y) != 0) {
-    fq_scale(n_out, 1 / run, row);
-    plan->has_effect[job->input] = true;
-    return true;
-  }
-  bool widest = fabs(job->step) >= last_resort;
-  job->step = copysign(fmin(8 * fmax(fabs(job->step), 1e-3), last_resort), -job->step);
-  job->descent->steps[job->input] = fabs(job->step) / job->descent->step_scale;
-  return widest;
-}
-
 /* Sets the steps of the next differences from what these showed. */
 static fdnnuq_status size_steps(const fq_descents *plan, fq_descent *descent) {
   const fdnnuq_problem *problem = plan->truth->problem;
@@ -149,40 +115,63 @@ static fdnnuq_status size_steps(const fq_descents *plan, fq_descent *descent) {
     const double *row = near.factor + problem->prior->model_index[j] * near.columns;
     if (descent->steps[j] <= longest_step)
       descent->steps[j] =
-          fmax(fmin(visible / sqrt(fq_dot(near.columns, row, row) + 1e-300), longest_step), 1e-10);
+          fmax(fmin(fq_visible_step(fq_dot(near.columns, row, row)), longest_step), 1e-10);
   }
   return FDNNUQ_OK;
 }
 
-static fdnnuq_status from_differences(const fq_descents *plan, size_t count, column *jobs) {
-  const fdnnuq_prior *prior = plan->truth->problem->prior;
-  size_t n_out = plan->truth->problem->model->n_out;
+/* The runs are in the features. */
+static fdnnuq_status solve_columns(void *context, size_t *count, fq_column *const *columns,
+                                   double *y, double *runs) {
+  fq_truth *truth = context;
+  const fdnnuq_prior *prior = truth->problem->prior;
+  *count = fq_min(*count, fq_door_remaining(truth->door));
   FQ_SCRATCH(scratch);
-  double *z = fq_matrix(&scratch, count, prior->dim);
-  double *y = fq_matrix(&scratch, count, n_out);
-  double *work = fq_vector(&scratch, prior->n_model);
+  double *z = fq_matrix(&scratch, *count, prior->dim);
+  double *features = fq_matrix(&scratch, 2, prior->n_model);
   FQ_TRY(fq_arena_status(&scratch));
-  for (int round = 0; round < MOST_ROUNDS && count > 0; round++) {
-    count = fq_min(count, fq_door_remaining(plan->truth->door));
-    for (size_t k = 0; k < count; k++) {
-      fq_copy(prior->dim, jobs[k].descent->at.z, z + k * prior->dim);
-      z[k * prior->dim + prior->model_index[jobs[k].input]] += jobs[k].step;
-    }
-    FQ_TRY(fq_truth_solve(plan->truth, count, z, y, NULL));
-    size_t left = 0;
-    for (size_t k = 0; k < count; k++)
-      if (!take_difference(plan, &jobs[k], z + k * prior->dim, y + k * n_out, work))
-        jobs[left++] = jobs[k];
-    count = left;
+  for (size_t k = 0; k < *count; k++) {
+    const fq_descent *descent = columns[k]->point;
+    size_t j = columns[k]->input;
+    double *moved = z + k * prior->dim;
+    fq_copy(prior->dim, descent->at.z, moved);
+    moved[prior->model_index[j]] += columns[k]->step;
+    fq_features(prior, 1, moved, features, NULL);
+    fq_features(prior, 1, descent->at.z, features + prior->n_model, NULL);
+    runs[k] = features[j] - features[prior->n_model + j];
   }
-  return FDNNUQ_OK;
+  return fq_truth_solve(truth, *count, z, y, NULL);
+}
+
+static fdnnuq_status from_differences(const fq_descents *plan, size_t count, fq_column *columns) {
+  fq_differences differences = {plan->truth->problem->model->n_out, MOST_ROUNDS, solve_columns,
+                                plan->truth};
+  fdnnuq_status status = fq_differences_take(&differences, count, columns);
+  for (const fq_column *column = columns; column < columns + count; column++) {
+    fq_descent *descent = column->point;
+    plan->has_effect[column->input] |= column->has_effect;
+    if (column->widened > 0)
+      descent->steps[column->input] = column->widened / descent->step_scale;
+  }
+  return status;
+}
+
+/* Steps go towards the prior's centre, where a bounded parameter has room. */
+static fq_column column_of(const fdnnuq_problem *problem, fq_descent *descent, size_t j) {
+  double length = fmin(descent->steps[j] * descent->step_scale, last_resort);
+  return (fq_column){.point = descent,
+                     .input = j,
+                     .step = copysign(length, -descent->at.z[problem->prior->model_index[j]]),
+                     .widest = last_resort,
+                     .y = descent->at.y,
+                     .slope = descent->at.jacobian + j * problem->model->n_out};
 }
 
 fdnnuq_status fq_jacobians(const fq_descents *plan, size_t count, fq_descent *descents) {
   const fdnnuq_problem *problem = plan->truth->problem;
   const fdnnuq_prior *prior = problem->prior;
   FQ_SCRATCH(scratch);
-  column *jobs = FQ_NEW(&scratch, column, count * prior->n_model);
+  fq_column *jobs = FQ_NEW(&scratch, fq_column, count * prior->n_model);
   FQ_TRY(fq_arena_status(&scratch));
   size_t n_jobs = 0;
   for (fq_descent *descent = descents; descent < descents + count; descent++) {
@@ -193,11 +182,8 @@ fdnnuq_status fq_jacobians(const fq_descents *plan, size_t count, fq_descent *de
       continue;
     }
     fq_fill(prior->n_model * problem->model->n_out, 0, descent->at.jacobian);
-    /* Steps go towards the prior's centre, where a bounded parameter has room. */
     for (size_t j = 0; j < prior->n_model; j++)
-      jobs[n_jobs++] = (column){descent, j,
-                                copysign(fmin(descent->steps[j] * descent->step_scale, last_resort),
-                                         -descent->at.z[prior->model_index[j]])};
+      jobs[n_jobs++] = column_of(problem, descent, j);
   }
   if (n_jobs == 0)
     return FDNNUQ_OK;

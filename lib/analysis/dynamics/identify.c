@@ -3,6 +3,7 @@
  * information. */
 #include "analysis/dynamics/findings.h"
 
+#include "analysis/dynamics/slopes.h"
 #include "numerics/linalg.h"
 #include <math.h>
 
@@ -15,8 +16,9 @@ static const fq_option rows[] = {
               "A singular value under this share of the largest marks a lost direction."),
     FQ_OPTION(settings, correlation, FQ_REAL, "0.9", "[0, 1]",
               "The summary names the pairs that are correlated beyond this."),
-    FQ_OPTION(settings, step, FQ_REAL, "5e-4", "[1e-10, 0.1]",
-              "The shortest relative step of the differences."),
+    FQ_OPTION(
+        settings, step, FQ_REAL, "5e-4", "[1e-10, 0.1]",
+        "The shortest relative step of the differences. It grows if the solver proves rough."),
 };
 FQ_OPTION_TABLE(fq_identify_options, "fdnnuq_identify", rows);
 
@@ -30,54 +32,6 @@ typedef struct {
   bool *is_lost;
 } analysis;
 
-static fdnnuq_status solver_failed(const fq_study *study) {
-  const char *loss = fq_session_first_loss(&study->session);
-  return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "there is no finite misfit at or close to x: %s",
-                 loss[0] ? loss : "the likelihood is zero there");
-}
-
-/* Chooses the steps, and moves in from the bounds far enough to take them on both sides. */
-static fdnnuq_status choose_point(analysis *self) {
-  fq_study *study = self->study;
-  double value;
-  FQ_TRY(fq_study_values(study, 1, self->u, &value));
-  if (isinf(value))
-    return solver_failed(study);
-  study->step = self->chosen.step;
-  FQ_TRY(fq_study_differentiate(study, self->u, NULL));
-  for (size_t i = 0; i < self->dim; i++) {
-    double h = self->steps[i] = self->chosen.step * fq_study_size(study, i, self->u[i]);
-    self->u[i] = fmin(fmax(self->u[i], study->lower[i] + 4 * h), study->upper[i] - 4 * h);
-  }
-  return FDNNUQ_OK;
-}
-
-/* With central differences D at steps h, 2h and 4h, the slope is (4 D1 - D2) / 3, and its doubt is
- * how far that is from (4 D2 - D4) / 3. */
-static fdnnuq_status differentiate(analysis *self, double *slopes, double *doubts) {
-  const double in_slope[] = {4.0 / 3, -1.0 / 3, 0};
-  const double in_doubt[] = {4.0 / 3, -5.0 / 3, 1.0 / 3};
-  fq_study *study = self->study;
-  size_t n_out = study->n_out;
-  for (int probe = 0; probe < 6; probe++) {
-    for (size_t i = 0; i < self->dim; i++)
-      study->offsets[i] = ldexp(probe % 2 ? -self->steps[i] : self->steps[i], probe / 2);
-    FQ_TRY(fq_study_probe(study, self->u, study->offsets, study->jacobian));
-    for (size_t j = 0; j < study->n_in; j++) {
-      size_t i = study->problem->prior->model_index[j];
-      double *row = study->jacobian + i * n_out;
-      if (isnan(row[0]))
-        return solver_failed(study);
-      fq_subtract(n_out, row, study->y, row);
-      fq_axpy(n_out, in_slope[probe / 2] / (2 * study->offsets[i]), row, slopes + i * n_out);
-      fq_axpy(n_out, in_doubt[probe / 2] / (2 * study->offsets[i]), row, doubts + i * n_out);
-    }
-  }
-  fq_misfit_whiten(study->problem, study->x, study->y, false, self->dim, slopes);
-  fq_misfit_whiten(study->problem, study->x, study->y, false, self->dim, doubts);
-  return FDNNUQ_OK;
-}
-
 static double length(size_t n, const double *v) {
   return sqrt(fq_dot(n, v, v));
 }
@@ -90,11 +44,12 @@ static fdnnuq_status find_columns(analysis *self) {
   double *slopes = fq_matrix(&scratch, self->dim, n_out);
   double *doubts = fq_matrix(&scratch, self->dim, n_out);
   FQ_TRY(fq_arena_status(&scratch));
-  FQ_TRY(choose_point(self));
-  FQ_TRY(differentiate(self, slopes, doubts));
+  double *grains = self->steps;
+  FQ_TRY(fq_study_slopes(study, self->chosen.step, self->u, slopes, doubts, grains));
   for (size_t i = 0; i < self->dim; i++) {
     fq_copy(n_out, slopes + i * n_out, self->slopes + i * self->width);
     fq_copy(n_out, doubts + i * n_out, self->doubts + i * self->width);
+    self->doubts[i * self->width + n_out + i] = grains[i];
   }
   fq_misfit_direct_information(problem, study->x, study->y, study->moved);
   for (size_t k = 0; k < problem->n_direct; k++) {

@@ -1,3 +1,3 @@
 core_sources += files('calibrate.c', 'findings.c', 'forecast.c', 'identify.c', 'profile.c',
-                      'refit.c', 'sensitivity.c', 'sequence.c', 'session.c', 'sobol.c', 'study.c',
-                      '../../numerics/optimise/bounded.c')
+                      'refit.c', 'sensitivity.c', 'sequence.c', 'session.c', 'slopes.c', 'sobol.c',
+                      'study.c')

@@ -4,7 +4,12 @@
 #include "numerics/linalg.h"
 #include "numerics/special.h"
 
-enum { MOST_FITS = 80 };
+enum { MOST_FITS = 80, MOST_SECANTS = 4 };
+
+/* A solver that rounds makes the profile a staircase. A stair this narrow, beside the way from the
+ * calibration, and this low, in standard errors, places an end well enough. */
+#define NARROW_STAIR 0.01
+#define LOW_STAIR 0.3
 
 typedef struct {
   fq_study *study;
@@ -43,7 +48,7 @@ static fdnnuq_status rise_at(profile *self, double u, double *rise) {
   FQ_TRY(fq_study_descend(study, self->point, &end));
   *rise = study->best - self->calibration->value;
   double x = fq_study_x(study, i, u);
-  if (*rise < -1e-3 - 1e-6 * fabs(self->calibration->value))
+  if (*rise < -(study->rough ? FQ_ROUGH_MISFIT : 1e-3) - 1e-6 * fabs(self->calibration->value))
     fq_format(self->doubt, sizeof self->doubt,
               "at %g the misfit is %.3g below the calibration's: calibrate again from there", x,
               -*rise);
@@ -91,6 +96,11 @@ fdnnuq_status fdnnuq_calibration_profile(const fdnnuq_calibration *calibration, 
   return verdict(&self);
 }
 
+static bool is_stair(const fq_study *study, double width, double below, double above) {
+  bool hidden = study->rough && (above * above - below * below) / 2 < FQ_ROUGH_MISFIT;
+  return width < NARROW_STAIR && (above - below < LOW_STAIR || hidden);
+}
+
 /* Finds where sqrt(2 rise), which is nearly linear, reaches `score` between the calibration and
  * `bound`. A fit from far away may miss the valley, so the end must be reached from close by. */
 static fdnnuq_status find_end(profile *self, double score, double way, double bound, double *end) {
@@ -102,6 +112,7 @@ static fdnnuq_status find_end(profile *self, double score, double way, double bo
   double limit = fmin(fabs(bound - origin), horizon);
   double inner = 0;
   double inner_root = 0;
+  int overshoots = 0;
   double stride = 0.02 * fmin(study->spread[i], study->logarithmic[i] ? 1 : INFINITY);
   for (int fit = 0; fit < MOST_FITS && inner < limit; fit++) {
     double distance = fmin(inner + stride, limit);
@@ -116,11 +127,17 @@ static fdnnuq_status find_end(profile *self, double score, double way, double bo
       *end = fq_study_x(study, i, origin + way * fmin(inner + stride * fmin(share, 2), limit));
       return FDNNUQ_OK;
     }
+    if (root > score && is_stair(study, stride / distance, inner_root, root)) {
+      *end = fq_study_x(study, i, origin + way * (inner + stride * share));
+      return FDNNUQ_OK;
+    }
     if (root > score && stride < 1e-6 * distance) {
       fq_format(self->doubt, sizeof self->doubt, "it jumps, or the solver fails, at %g", *end);
       return FDNNUQ_OK;
     }
     if (root > score) {
+      /* On a level stair the secant would creep. */
+      share = ++overshoots > MOST_SECANTS ? fmin(share, 0.5) : share;
       stride *= isinf(root) ? 0.25 : fmax(share, 0.02);
       continue;
     }

@@ -5,6 +5,19 @@
 
 enum { MOST_PARAMETERS = 5000 };
 
+/* A column takes one solve, and another on the other side if that fails. A wide one may take more.
+ */
+enum { ROUNDS = 2, WIDE_ROUNDS = 5 };
+
+/* Differences lengthen by this factor from one descent to the next, and are wide from that share.
+ */
+#define LENGTHENING 20
+#define WIDE_STEP 0.01
+/* The share of its reach to which a difference is widened although it shows something. */
+#define WELL_SHOWN 0.2
+/* Slopes that mispredict a move by this share are those of rounding. */
+#define MISPREDICTED 0.1
+
 #define ROW(...) FQ_OPTION(fq_descent_settings, __VA_ARGS__)
 static const fq_option option_rows[] = {
     ROW(tolerance, FQ_REAL, "1e-8", "[1e-15, 0.1]",
@@ -112,8 +125,9 @@ fdnnuq_status fq_study_open(fq_study *self, const fdnnuq_problem *problem, const
   size_t n_out = self->n_out = problem->model->n_out;
   FQ_REQUIRE(dim <= MOST_PARAMETERS, "there are %zu parameters, but the limit here is %d", dim,
              MOST_PARAMETERS);
-  double **vectors[] = {&self->lower, &self->upper,   &self->centre, &self->spread, &self->natural,
-                        &self->x,     &self->offsets, &self->moved,  &self->in_x,   &self->longest};
+  double **vectors[] = {&self->lower,   &self->upper,   &self->centre,  &self->spread,
+                        &self->natural, &self->x,       &self->offsets, &self->moved,
+                        &self->in_x,    &self->longest, &self->steps};
   for (size_t i = 0; i < FQ_COUNT(vectors); i++)
     *vectors[i] = fq_vector(arena, dim);
   self->logarithmic = FQ_NEW(arena, bool, dim);
@@ -123,6 +137,7 @@ fdnnuq_status fq_study_open(fq_study *self, const fdnnuq_problem *problem, const
   self->jacobian = fq_matrix(arena, dim, n_out);
   self->inputs = fq_matrix(arena, n_in, n_in);
   self->outputs = fq_matrix(arena, n_in, n_out);
+  self->columns = FQ_NEW(arena, fq_column, n_in);
   self->outcomes = FQ_NEW(arena, fq_outcome, n_in);
   FQ_TRY(choose_coordinates(self));
   self->data = problem->is_gaussian ? problem->data : NULL;
@@ -186,17 +201,25 @@ double fq_study_size(const fq_study *self, size_t i, double u) {
   return fmin(fmax(fmin(size, spread), 1e-3 * fabs(u)), self->upper[i] - self->lower[i]);
 }
 
+double fq_study_reach(const fq_study *self, size_t i, double u) {
+  double reach = self->logarithmic[i] ? 1 : fmax(fabs(u), self->spread[i]);
+  return fmin(reach, fmax(self->upper[i] - u, u - self->lower[i]));
+}
+
+/* The inputs of the point in `moved`, with input j, which is parameter i, at u. */
+static void place(const fq_study *self, size_t i, double u, size_t j, double *inputs) {
+  fq_prior_inputs(self->problem->prior, 1, self->moved, inputs);
+  inputs[j] = fq_study_x(self, i, clamp(u, self->lower[i], self->upper[i]));
+}
+
 fdnnuq_status fq_study_probe(fq_study *self, const double *u, const double *offsets, double *rows) {
   const fdnnuq_prior *prior = self->problem->prior;
   size_t count = 0;
   fq_study_to_x(self, u, self->moved);
   for (size_t j = 0; j < self->n_in; j++) {
     size_t i = prior->model_index[j];
-    if (offsets[i] == 0)
-      continue;
-    double *inputs = self->inputs + count++ * self->n_in;
-    fq_prior_inputs(prior, 1, self->moved, inputs);
-    inputs[j] = fq_study_x(self, i, clamp(u[i] + offsets[i], self->lower[i], self->upper[i]));
+    if (offsets[i] != 0)
+      place(self, i, u[i] + offsets[i], j, self->inputs + count++ * self->n_in);
   }
   if (count)
     FQ_TRY(fq_door_solve(self->session.door, count, self->inputs, self->outputs, self->outcomes));
@@ -208,46 +231,75 @@ fdnnuq_status fq_study_probe(fq_study *self, const double *u, const double *offs
   return FDNNUQ_OK;
 }
 
-/* Turns the rows that were solved into slopes, and aims the others the opposite way if it may. */
-static void take_slopes(fq_study *self, const double *u, bool may_turn) {
-  for (size_t j = 0; j < self->n_in; j++) {
-    size_t i = self->problem->prior->model_index[j];
-    double *row = self->jacobian + i * self->n_out;
-    double offset = self->offsets[i];
-    if (offset == 0)
-      continue;
-    bool failed = isnan(row[0]);
-    double per_step = 1 / ((u[i] + offset) - u[i]);
-    for (size_t k = 0; k < self->n_out; k++)
-      row[k] = failed ? 0 : (row[k] - self->y[k]) * per_step;
-    bool inside = u[i] - offset >= self->lower[i] && u[i] - offset <= self->upper[i];
-    self->offsets[i] = failed && may_turn && inside ? -offset : 0;
+/* A step that would leave the box goes the other way, if there is more room there. */
+static double offset_within(const fq_study *self, size_t i, double u, double step) {
+  double ahead = clamp(u + step, self->lower[i], self->upper[i]) - u;
+  double behind = clamp(u - step, self->lower[i], self->upper[i]) - u;
+  bool fits = u + step >= self->lower[i] && u + step <= self->upper[i];
+  return fits || fabs(ahead) >= fabs(behind) ? ahead : behind;
+}
+
+static fdnnuq_status solve_columns(void *study, size_t *count, fq_column *const *columns, double *y,
+                                   double *runs) {
+  fq_study *self = study;
+  const fdnnuq_prior *prior = self->problem->prior;
+  const double *u = columns[0]->point;
+  fq_study_to_x(self, u, self->moved);
+  for (size_t k = 0; k < *count; k++) {
+    size_t i = prior->model_index[columns[k]->input];
+    runs[k] = offset_within(self, i, u[i], columns[k]->step);
+    place(self, i, u[i] + runs[k], columns[k]->input, self->inputs + k * self->n_in);
   }
+  return fq_door_solve(self->session.door, *count, self->inputs, y, self->outcomes);
+}
+
+static fdnnuq_status take_slopes(fq_study *self, const double *u) {
+  const size_t *index = self->problem->prior->model_index;
+  size_t count = 0;
+  for (size_t j = 0; j < self->n_in; j++) {
+    size_t i = index[j];
+    double h = self->wide ? self->steps[i] : self->step * fq_study_size(self, i, u[i]);
+    self->offsets[i] = offset_within(self, i, u[i], h);
+    if (self->offsets[i] != 0)
+      self->columns[count++] = (fq_column){.point = (void *)u,
+                                           .input = j,
+                                           .step = h,
+                                           .widest = self->wide ? fq_study_reach(self, i, u[i]) : h,
+                                           .y = self->y,
+                                           .slope = self->jacobian + i * self->n_out};
+  }
+  fq_fill(self->dim * self->n_out, 0, self->jacobian);
+  fq_differences plan = {self->n_out, self->wide ? WIDE_ROUNDS : ROUNDS, solve_columns, self};
+  FQ_TRY(fq_differences_take(&plan, count, self->columns));
+  self->flat = 0;
+  self->sparse = false;
+  for (const fq_column *column = self->columns; column < self->columns + count; column++) {
+    self->flat += !column->has_effect;
+    size_t zeros = 0;
+    for (size_t k = 0; k < self->n_out; k++)
+      zeros += column->slope[k] == 0;
+    self->sparse |= 2 * zeros >= self->n_out;
+    if (self->wide && column->widened > 0)
+      self->steps[index[column->input]] = column->widened;
+  }
+  return FDNNUQ_OK;
 }
 
 fdnnuq_status fq_study_differentiate(fq_study *self, const double *u, double *gradient) {
   size_t n_out = self->n_out;
-  for (size_t i = 0; i < self->dim; i++) {
-    double h = self->step * fq_study_size(self, i, u[i]);
-    self->offsets[i] = u[i] + h == u[i] ? 0 : u[i] + h <= self->upper[i] ? h : -h;
-  }
-  fq_fill(self->dim * n_out, 0, self->jacobian);
-  for (int side = 0; side < 2; side++) {
-    FQ_TRY(fq_study_probe(self, u, self->offsets, self->jacobian));
-    take_slopes(self, u, side == 0);
-  }
+  FQ_TRY(take_slopes(self, u));
   if (gradient)
     fq_gemv('N', self->dim, n_out, 1, self->jacobian, self->residual, 0, gradient);
   whiten(self, false, self->dim, self->jacobian);
   fq_copy(n_out, self->y, self->outputs);
   whiten(self, false, 1, self->outputs);
   double signal = fq_dot(n_out, self->outputs, self->outputs);
-  self->flat = false;
   for (size_t j = 0; j < self->n_in; j++) {
     size_t i = self->problem->prior->model_index[j];
     double square = fq_dot(n_out, self->jacobian + i * n_out, self->jacobian + i * n_out);
     self->natural[i] = square > 0 && signal > 0 ? sqrt(signal / square) : self->spread[i];
-    self->flat |= square == 0 && self->lower[i] < self->upper[i];
+    double shown = fmin(fq_visible_step(square), WELL_SHOWN * fq_study_reach(self, i, u[i]));
+    self->steps[i] = self->wide && square == 0 ? self->steps[i] : shown;
   }
   return FDNNUQ_OK;
 }
@@ -286,6 +338,29 @@ static fdnnuq_status expand(void *study, const double *u, double *gradient, doub
   return FDNNUQ_OK;
 }
 
+/* Whether the latest Jacobian, which was taken at u, foretells a move by a third of all its steps.
+ * Zeros in it may be true, or may be where no printed digit happened to change. */
+static fdnnuq_status check_slopes(fq_study *self, const double *u) {
+  FQ_SCRATCH(scratch);
+  double *move = fq_vector(&scratch, self->dim);
+  double *change = fq_vector(&scratch, self->n_out);
+  FQ_TRY(fq_arena_status(&scratch));
+  for (size_t i = 0; i < self->dim; i++) {
+    move[i] = self->offsets[i] / 3;
+    self->moved[i] = fq_study_x(self, i, u[i] + move[i]);
+  }
+  fq_prior_inputs(self->problem->prior, 1, self->moved, self->inputs);
+  FQ_TRY(fq_door_solve(self->session.door, 1, self->inputs, change, self->outcomes));
+  fq_subtract(self->n_out, change, self->kept_y, change);
+  fq_study_to_x(self, u, self->x);
+  fq_copy(self->n_out, self->kept_y, self->y);
+  whiten(self, false, 1, change);
+  double size = fq_dot(self->n_out, change, change);
+  fq_gemv('T', self->dim, self->n_out, -1, self->jacobian, move, 1, change);
+  self->rough |= fq_dot(self->n_out, change, change) > MISPREDICTED * MISPREDICTED * size;
+  return FDNNUQ_OK;
+}
+
 /* A solver that rounds its outputs or iterates loosely gives slopes that are noise, or zero. A
  * descent that stalls on those, or ends on these, goes on with longer differences. */
 fdnnuq_status fq_study_descend(fq_study *self, double *u, fq_bounded_end *end) {
@@ -302,17 +377,28 @@ fdnnuq_status fq_study_descend(fq_study *self, double *u, fq_bounded_end *end) {
                      .unit = self->data ? 0 : self->n_out / 2.0,
                      .max_iterations = self->descent.max_iterations};
   self->best = INFINITY;
-  self->step = self->descent.step;
+  self->wide = false;
   bool converged = false;
-  do {
+  for (self->step = self->descent.step;; self->step *= LENGTHENING) {
+    size_t flat_before = self->step > self->descent.step ? self->flat : 0;
+    plan.negligible = self->wide && self->rough ? FQ_ROUGH_MISFIT : 0;
     FQ_TRY(fq_bounded_minimise(&plan, u, &self->best, end));
     if (*end == FQ_BOUNDED_UNFINISHED)
       fq_copy(self->n_out, self->y, self->kept_y);
-    converged |= *end == FQ_BOUNDED_CONVERGED;
-    self->step *= 20;
-  } while (self->step < 0.01 &&
-           (*end == FQ_BOUNDED_STALLED || (*end == FQ_BOUNDED_CONVERGED && self->flat)));
-  if (converged && *end == FQ_BOUNDED_STALLED)
-    *end = FQ_BOUNDED_CONVERGED;
+    if (*end == FQ_BOUNDED_UNFINISHED || *end == FQ_BOUNDED_UNDEFINED)
+      return FDNNUQ_OK;
+    if (self->flat < flat_before) {
+      self->rough = true;
+      converged = false;
+    }
+    if (self->sparse && !self->flat && !self->rough)
+      FQ_TRY(check_slopes(self, u));
+    bool sound = !self->rough || !self->sparse || self->wide;
+    converged |= sound && *end == FQ_BOUNDED_CONVERGED;
+    if (self->wide || (sound && *end == FQ_BOUNDED_CONVERGED && !self->flat))
+      break;
+    self->wide = self->step * LENGTHENING >= WIDE_STEP;
+  }
+  *end = converged ? FQ_BOUNDED_CONVERGED : FQ_BOUNDED_STALLED;
   return FDNNUQ_OK;
 }

@@ -6,7 +6,11 @@
 #include "analysis/dynamics/session.h"
 #include "bayes/problem.h"
 #include "numerics/optimise/bounded.h"
+#include "numerics/optimise/differences.h"
 #include <fdnnuq/identify.h>
+
+/* What a solver's rounding may hide of the misfit: that of a move by two standard errors. */
+#define FQ_ROUGH_MISFIT 2.0
 
 typedef struct fq_descent_settings {
   double tolerance, step;
@@ -20,8 +24,12 @@ typedef struct fq_study {
   const fdnnuq_problem *problem;
   size_t dim, n_in, n_out;
   fq_descent_settings descent;
-  double step; /* of the present descent's differences */
-  bool flat;   /* the latest Jacobian has a column of zeros */
+  double step;        /* of the present descent's differences */
+  bool wide;          /* those widen until they show an effect, and then to show it well */
+  bool rough;         /* the solver has been seen to round */
+  size_t flat;        /* the latest Jacobian's columns of zeros */
+  bool sparse;        /* whether one of its columns is half zeros */
+  fq_column *columns; /* [n_in] */
 
   bool *logarithmic;
   double *lower, *upper, *centre, *spread, *longest; /* [dim], in u */
@@ -35,6 +43,7 @@ typedef struct fq_study {
   double best;      /* and its value */
   double *jacobian; /* [dim][n_out], in u */
   double *residual; /* [n_out] */
+  double *steps;    /* [dim]: the least that wide differences take */
   double *offsets, *moved, *inputs, *outputs, *in_x; /* workspaces */
   fq_outcome *outcomes;
 } fq_study;
@@ -61,6 +70,9 @@ fdnnuq_status fq_study_check(const fq_study *self, size_t i, double x);
 
 /* The length in u_i against which a difference's step is measured. */
 double fq_study_size(const fq_study *self, size_t i, double u);
+
+/* The longest move in u_i that a difference may make. */
+double fq_study_reach(const fq_study *self, size_t i, double u);
 
 /* The values at up to n_in points u, which are +inf where there is none. x and y are the last's. */
 fdnnuq_status fq_study_values(fq_study *self, size_t count, const double *u, double *values);

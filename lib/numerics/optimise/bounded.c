@@ -136,7 +136,8 @@ static fdnnuq_status iterate(descent *self, double *u, double *value, fq_bounded
     }
     self->damping = ldexp(self->damping, failures);
   }
-  bool settled = find_step(self, 1e-2) <= fmax(1e-4 * unit, enough) || step_is_under(self, u, 1e-5);
+  double missable = fmax(fmax(1e-4 * unit, enough), plan->negligible);
+  bool settled = find_step(self, 1e-2) <= missable || step_is_under(self, u, 1e-5);
   *end = settled ? FQ_BOUNDED_CONVERGED : FQ_BOUNDED_STALLED;
   return FDNNUQ_OK;
 }

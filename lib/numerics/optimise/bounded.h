@@ -16,6 +16,7 @@ typedef struct fq_bounded {
   void *context;
   /* It ends when a step gains under tolerance times `unit` or, if that is 0, times the value. */
   double tolerance, unit;
+  double negligible; /* a gain that it is no stall to miss */
   size_t max_iterations;
 } fq_bounded;
 

@@ -1,1 +1,1 @@
-core_sources += files('curvature.c', 'minimise.c')
+core_sources += files('bounded.c', 'curvature.c', 'differences.c', 'minimise.c')

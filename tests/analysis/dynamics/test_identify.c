@@ -138,7 +138,97 @@ static void refits_scatter_as_the_noise_implies(void **state) {
   fdnnuq_release(fit);
 }
 
-TEST_MAIN(TEST(a_line_has_the_textbook_errors), TEST(lost_directions_are_separated_and_named),
-          TEST(a_lines_profile_is_a_parabola), TEST(an_end_that_the_data_do_not_set_is_the_bound),
+/* The drawdown near a well, by Cooper and Jacob's formula, with x = (T, S). The
+ * format prints it, and the solver fails where its formula does not hold. */
+static int32_t well(void *format, const double *x, double *y) {
+  for (size_t k = 0; k < POINTS; k++) {
+    char text[40];
+    y[k] = 119 / x[0] * (0.81 - log(900 * x[1] / x[0]) + log(0.02) + 0.35 * (double)k);
+    snprintf(text, sizeof text, format, y[k]);
+    y[k] = strtod(text, NULL);
+  }
+  return x[1] / x[0] > 2e-6;
+}
+
+static const marginal aquifer[] = {{"loguniform", 10, 1e4}, {"loguniform", 1e-6, 1e-2}};
+static char *const formats[] = {"%.2f", "%.4g", "%.5e"};
+
+/* The standard errors of T and S, from the derivatives in their logarithms: c - y and -c. */
+static void well_errors(const double *x, double sd, double *errors) {
+  double y[POINTS];
+  double c = 119 / x[0];
+  double sums[3] = {0, 0, POINTS * c * c};
+  well("%.17g", x, y);
+  for (size_t k = 0; k < POINTS; k++) {
+    sums[0] += pow(c - y[k], 2);
+    sums[1] += (y[k] - c) * c;
+  }
+  for (size_t i = 0; i < 2; i++)
+    errors[i] = x[i] * sd * sqrt(sums[2 - 2 * i] / (sums[0] * sums[2] - sums[1] * sums[1]));
+}
+
+static void rounded_outputs_hide_no_parameter(void **state) {
+  unsigned short seed[] = {4, 0, 40};
+  for (size_t trial = 0; trial < 60; trial++) {
+    double x[] = {150 + 200 * erand48(seed), 1e-6};
+    x[1] += trial < COUNT(formats) ? 0 : 2.5e-4 * erand48(seed);
+    fdnnuq_problem *problem = make_problem(well, formats[trial % 3], 2, aquifer, line_data, 0.03);
+    fdnnuq_identifiability *result;
+    assert_ok(fdnnuq_identify(&result, problem, x, NULL));
+    const double *errors;
+    double exact[2];
+    assert_ok(fdnnuq_identifiability_errors(result, &errors, NULL));
+    well_errors(x, 0.03, exact);
+    for (size_t i = 0; i < 2; i++)
+      assert_near(errors[i] / exact[i], 1, trial % 3 ? 0.05 : 0.1);
+    fdnnuq_release(result);
+    fdnnuq_release(problem);
+  }
+}
+
+static int32_t printed_tangle(void *scale, const double *x, double *y) {
+  tangled(NULL, x, y);
+  for (size_t t = 0; t < POINTS; t++)
+    y[t] = round(y[t] * *(double *)scale) / *(double *)scale;
+  return 0;
+}
+
+static void rounded_outputs_pass_for_no_information(void **state) {
+  unsigned short seed[] = {4, 1, 40};
+  for (int trial = 0; trial < 60; trial++) {
+    double scale = pow(10, 2 + trial % 4);
+    double x[] = {3, 0.7, 2, 0.5};
+    for (size_t i = 0; i < 4; i++)
+      x[i] *= 0.7 + 0.6 * erand48(seed);
+    fdnnuq_problem *problem = make_problem(printed_tangle, &scale, 4, wide, line_data, 0.2);
+    assert_int_equal(examine(problem, x, "b and c"), 2);
+    fdnnuq_release(problem);
+  }
+}
+
+/* The data are exact, so the interval of T is that of the linear fit. */
+static void rounded_outputs_are_calibrated_and_profiled(void **state) {
+  unsigned short seed[] = {4, 2, 40};
+  for (size_t trial = 0; trial < 15; trial++) {
+    double x[] = {150 + 200 * erand48(seed), 1e-4};
+    double data[POINTS];
+    double exact[2];
+    well("%.17g", x, data);
+    well_errors(x, 0.03, exact);
+    fdnnuq_calibration *fit =
+        calibrated(make_problem(well, formats[trial % 3], 2, aquifer, data, 0.03), NULL);
+    assert_near(best_of(fit)[0], x[0], 0.3 * exact[0]);
+    double ends[2];
+    assert_ok(fdnnuq_calibration_interval(fit, "a", 0.95, &ends[0], &ends[1], NULL));
+    assert_near(ends[0], x[0] - 1.96 * exact[0], 0.3 * exact[0]);
+    assert_near(ends[1], x[0] + 1.96 * exact[0], 0.3 * exact[0]);
+    fdnnuq_release(fit);
+  }
+}
+
+TEST_MAIN(TEST(rounded_outputs_hide_no_parameter), TEST(rounded_outputs_pass_for_no_information),
+          TEST(rounded_outputs_are_calibrated_and_profiled), TEST(a_line_has_the_textbook_errors),
+          TEST(lost_directions_are_separated_and_named), TEST(a_lines_profile_is_a_parabola),
+          TEST(an_end_that_the_data_do_not_set_is_the_bound),
           TEST(a_profile_that_finds_a_better_fit_says_so),
           TEST(refits_scatter_as_the_noise_implies))
