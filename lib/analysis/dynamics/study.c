@@ -361,6 +361,31 @@ static fdnnuq_status check_slopes(fq_study *self, const double *u) {
   return FDNNUQ_OK;
 }
 
+/* One descent at the present differences. *converged says whether it, or one before it, did so on
+ * slopes that can be believed, and *done whether longer differences could add anything. */
+static fdnnuq_status descend_once(fq_study *self, fq_bounded *plan, double *u, fq_bounded_end *end,
+                                  bool *converged, bool *done) {
+  size_t flat_before = self->flat;
+  plan->negligible = self->wide && self->rough ? FQ_ROUGH_MISFIT : 0;
+  FQ_TRY(fq_bounded_minimise(plan, u, &self->best, end));
+  if (*end == FQ_BOUNDED_UNFINISHED)
+    fq_copy(self->n_out, self->y, self->kept_y);
+  *done = *end == FQ_BOUNDED_UNFINISHED || *end == FQ_BOUNDED_UNDEFINED;
+  if (*done)
+    return FDNNUQ_OK;
+  if (self->flat < flat_before) {
+    self->rough = true;
+    *converged = false;
+  }
+  if (self->sparse && !self->flat && !self->rough)
+    FQ_TRY(check_slopes(self, u));
+  bool sound = *end == FQ_BOUNDED_CONVERGED && (!self->rough || !self->sparse || self->wide);
+  *converged |= sound;
+  *done = self->wide || (sound && !self->flat);
+  *end = *converged ? FQ_BOUNDED_CONVERGED : FQ_BOUNDED_STALLED;
+  return FDNNUQ_OK;
+}
+
 /* A solver that rounds its outputs or iterates loosely gives slopes that are noise, or zero. A
  * descent that stalls on those, or ends on these, goes on with longer differences. */
 fdnnuq_status fq_study_descend(fq_study *self, double *u, fq_bounded_end *end) {
@@ -377,28 +402,13 @@ fdnnuq_status fq_study_descend(fq_study *self, double *u, fq_bounded_end *end) {
                      .unit = self->data ? 0 : self->n_out / 2.0,
                      .max_iterations = self->descent.max_iterations};
   self->best = INFINITY;
+  self->step = self->descent.step;
   self->wide = false;
-  bool converged = false;
-  for (self->step = self->descent.step;; self->step *= LENGTHENING) {
-    size_t flat_before = self->step > self->descent.step ? self->flat : 0;
-    plan.negligible = self->wide && self->rough ? FQ_ROUGH_MISFIT : 0;
-    FQ_TRY(fq_bounded_minimise(&plan, u, &self->best, end));
-    if (*end == FQ_BOUNDED_UNFINISHED)
-      fq_copy(self->n_out, self->y, self->kept_y);
-    if (*end == FQ_BOUNDED_UNFINISHED || *end == FQ_BOUNDED_UNDEFINED)
-      return FDNNUQ_OK;
-    if (self->flat < flat_before) {
-      self->rough = true;
-      converged = false;
-    }
-    if (self->sparse && !self->flat && !self->rough)
-      FQ_TRY(check_slopes(self, u));
-    bool sound = !self->rough || !self->sparse || self->wide;
-    converged |= sound && *end == FQ_BOUNDED_CONVERGED;
-    if (self->wide || (sound && *end == FQ_BOUNDED_CONVERGED && !self->flat))
-      break;
-    self->wide = self->step * LENGTHENING >= WIDE_STEP;
+  self->flat = 0;
+  for (bool converged = false, done = false; !done;) {
+    FQ_TRY(descend_once(self, &plan, u, end, &converged, &done));
+    self->step *= LENGTHENING;
+    self->wide = self->step >= WIDE_STEP;
   }
-  *end = converged ? FQ_BOUNDED_CONVERGED : FQ_BOUNDED_STALLED;
   return FDNNUQ_OK;
 }

@@ -7,6 +7,12 @@
 /* A pull is exact for a rate that is linear in the parameter, and gains a factor of 4 at least. */
 enum { MOST_PULLS = 6 };
 
+/* A fit that passes may yet be a local minimum, if it misses the data by this much of their noise
+ * or their spread, and its residuals have a pattern. */
+#define LOOSE_STANDARDISED 1.5
+#define LOOSE_MISFIT 0.1
+#define PATTERNED 0.5
+
 typedef struct {
   double guesses[FQ_PINN_MOST_CURVES];
   fq_pinn_score score;
@@ -14,7 +20,10 @@ typedef struct {
 } candidate;
 
 bool fq_pinn_doubts_guesses(const fq_pinn_score *score) {
-  return fq_pinn_is_unreliable(score) || score->pull.held || score->pull.faint;
+  bool loose = score->standardised > 0 ? score->standardised > LOOSE_STANDARDISED
+                                       : score->misfit > LOOSE_MISFIT;
+  return (loose && score->correlation > PATTERNED) || fq_pinn_is_unreliable(score) ||
+         score->pull.held || score->pull.faint;
 }
 
 static void set_guesses(fdnnuq_pinn *pinn, const double *guesses) {

@@ -232,6 +232,9 @@ static fdnnuq_status judge(const fq_pinn_job *job, fq_curve *curves, fq_pinn_sco
   fq_weigh_equations(&fine, (double)n, true);
   FQ_TRY(fq_loss_evaluate(&fine, false, &value));
   score->misfit = sqrt(data_sum(&fine));
+  const size_t *rows = fine.squares.rows + fq_loss_data_block(&fine);
+  score->correlation = fq_neighbour_correlation(rows[job->pinn->n_series] - rows[0],
+                                                fine.squares.residuals + rows[0]);
   score->standardised = noise > 0 ? score->misfit / sqrt(noise) : 0;
   for (size_t i = 0; i < n; i++) {
     double imbalance = sqrt(fq_squares_sum(&fine.squares, i, i + 1));

@@ -17,6 +17,7 @@ typedef struct fq_pinn_score {
   double standardised; /* the same in units of their noise, or 0 if that is not known */
   double imbalance;    /* of the worst equation, on a grid twice as fine as training's */
   size_t worst;        /* that equation */
+  double correlation;  /* of the data's residuals with their neighbours */
   double loss;
   bool sufficient; /* the loss is within the tolerance */
   size_t iterations;
