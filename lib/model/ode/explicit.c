@@ -64,11 +64,12 @@ static double attempt(fq_stepper *self, double end) {
   return sum / self->n;
 }
 
-/* The rise is taken from the rates, since a difference of states would lose its digits. */
-static void interpolate(const fq_stepper *self, double h, double *restrict c) {
+/* A difference of states is the cheaper rise, but loses the digits that gains need. */
+INLINE void fit_quartic(const fq_stepper *self, bool for_gains, double h, double *restrict c) {
   size_t n = self->n;
   for (size_t i = 0; i < n; i++) {
-    double rise = h * blend(self->stages, 6, tableau[6], i);
+    double rise =
+        for_gains ? h * blend(self->stages, 6, tableau[6], i) : self->trial[i] - self->state[i];
     double slope = h * self->stages[0][i];
     double cubic = 2 * rise - slope - h * self->stages[6][i];
     double quartic = h * blend(self->stages, 7, quartic_weights, i);
@@ -78,6 +79,13 @@ static void interpolate(const fq_stepper *self, double h, double *restrict c) {
     c[3 * n + i] = -cubic - 2 * quartic;
     c[4 * n + i] = quartic;
   }
+}
+
+INLINE void interpolate(const fq_stepper *self, double h, double *c) {
+  if (self->for_gains)
+    fit_quartic(self, true, h, c);
+  else
+    fit_quartic(self, false, h, c);
 }
 
 /* Whether the rate at t is what the interpolant expects, to within what would matter over `width`.

@@ -134,6 +134,7 @@ static fdnnuq_status create_work(fdnnuq_model *model, fq_arena *arena, void **ou
   *out = work;
   FQ_TRY(fq_floors_create(arena, &ode->line, &work->forward, &work->floors));
   FQ_TRY(fq_reader_create(arena, &ode->line, &work->forward, &work->reader));
+  work->forward.for_gains = work->reader.n_tallies > 0;
   return fq_stepper_create(arena, &work->forward);
 }
 

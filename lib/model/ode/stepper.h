@@ -23,8 +23,8 @@ typedef struct fq_piece {
 } fq_piece;
 
 static inline double fq_piece_at(const fq_piece *piece, size_t n, size_t i, double s) {
-  double sum = 0;
-  for (size_t k = piece->terms; k-- > 0;)
+  double sum = piece->coefficients[(piece->terms - 1) * n + i];
+  for (size_t k = piece->terms - 1; k-- > 0;)
     sum = sum * s + piece->coefficients[k * n + i];
   return sum;
 }
@@ -75,6 +75,7 @@ typedef struct fq_stepper {
   double *floor; /* [n]: the absolute tolerance, set before fq_stepper_hold_floors */
   fq_scale_of_state *scales; /* [n] */
 
+  bool for_gains; /* each piece's rise must be right beside itself, and not only beside the state */
   double read_from; /* a step that ends before this need not leave coefficients */
 
   double t, step;
