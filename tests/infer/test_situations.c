@@ -240,7 +240,7 @@ static void a_run_is_a_function_of_its_seed(void **state) {
   for (int k = 0; k < 3; k++) {
     int traps = k == 1 ? FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW : 0;
     feclearexcept(FE_ALL_EXCEPT);
-    feenableexcept(traps);
+    traps = feenableexcept(traps) < 0 ? 0 : traps; /* most Arm processors cannot trap */
     runs[k] = infer_as(FDNNUQ_OK, problem, "seed=%d allow_failures=true", 7 + k / 2);
     assert_int_equal(fedisableexcept(FE_ALL_EXCEPT), traps);
   }

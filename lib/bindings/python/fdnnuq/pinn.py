@@ -24,6 +24,7 @@ from ._core import (
     write,
 )
 from ._library import Function
+from ._tables import rows_of
 from .errors import ArgumentError
 from .progress import Progress, reporting
 
@@ -218,7 +219,7 @@ class PINN(Handle):
     ) -> None:
         """Data on one state or, given a share for each, on their sum. NaN is a gap."""
         at = array(times, "times", None)
-        data = len(at), at, *_series(len(at), values, sd)
+        data = len(at), at, *_series(times, len(at), values, sd)
         if isinstance(state, numbers.Integral):
             call(c.pinn_observe, self, state, *data)
         else:
@@ -234,8 +235,9 @@ class PINN(Handle):
     ) -> None:
         """Data on what a state gains from each start to its end."""
         first = array(starts, "starts", None)
-        spans = len(first), first, array(ends, "ends", len(first))
-        call(c.pinn_observe_increments, self, state, *spans, *_series(len(first), values, sd))
+        spans = len(first), first, array(ends, "ends", len(first), like=rows_of(starts))
+        series = _series(starts, len(first), values, sd)
+        call(c.pinn_observe_increments, self, state, *spans, *series)
 
     def train(self, *, progress: Progress = None, **options: Option) -> Fit:
         """A fit that misses the equations or the data is the `result` of an UnreliableError."""
@@ -298,7 +300,13 @@ class PINN(Handle):
         return states
 
 
-def _series(count: int, values: ArrayLike, sd: ArrayLike | None) -> tuple[Array, Array | None]:
+def _series(
+    times: ArrayLike, count: int, values: ArrayLike, sd: ArrayLike | None
+) -> tuple[Array, Array | None]:
     if sd is not None and not np.ndim(sd):
         sd = np.full(count, sd)
-    return array(values, "values", count), None if sd is None else array(sd, "sd", count)
+    rows = rows_of(times)
+    return (
+        array(values, "values", count, like=rows, masked=np.nan),
+        None if sd is None else array(sd, "sd", count, like=rows, masked=np.nan),
+    )
