@@ -175,7 +175,7 @@ static fdnnuq_status settle_disputes(fq_run *run, const ladder *l, size_t reserv
   FQ_OWNED fq_emulator *rival = NULL;
   double *z = fq_matrix(&scratch, POINTS, dim);
   comparison c;
-  FQ_TRY(fq_run_train(run, true, &rival));
+  FQ_TRY(fq_run_train(run, FQ_TRAIN_RIVAL, &rival));
   FQ_TRY(compare_emulators(run, &scratch, l, rival, &c));
   *found = c.distance > run->settings.tolerance / 4 &&
            fq_door_remaining(run->truth.door) >= reserve + POINTS;
@@ -211,7 +211,7 @@ static fdnnuq_status audit(fq_run *run, size_t count, double risk, double *bound
   /* Trained on these solves, a network spreads what they show over the gaps between them, where a
    * mean of a few weights sees nothing. */
   fq_handle_assign(&run->predictor, NULL);
-  FQ_TRY(fq_run_train(run, false, &run->predictor));
+  FQ_TRY(fq_run_train(run, FQ_TRAIN_SUCCESSOR, &run->predictor));
   comparison shift;
   FQ_TRY(compare_emulators(run, &scratch, &l, run->predictor, &shift));
   double margin = (0.25 - fq_normal_quantile(risk)) * c.error;
@@ -241,6 +241,13 @@ static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
   return FDNNUQ_OK;
 }
 
+static bool has_unfitted_outputs(const fdnnuq_problem *problem) {
+  for (size_t i = 0; i < problem->model->n_out; i++)
+    if (!problem->fitted[i])
+      return true;
+  return false;
+}
+
 fdnnuq_status fq_sample_emulator(fq_run *run) {
   const fq_settings *settings = &run->settings;
   FQ_EXPLORATION tuned = {0};
@@ -253,6 +260,13 @@ fdnnuq_status fq_sample_emulator(fq_run *run) {
   fq_sampler sampler = {.run = run, .emulation = tuned.emulation};
   if (run->predictor && run->settings.refine)
     FQ_TRY(fq_emulation_create(&tuned.arena, run->predictor, &run->base_runs, &sampler.emulation));
+  /* An emulator that favoured the unfitted outputs would give a worse posterior, so they have one
+   * of their own. */
+  FQ_OWNED fq_emulator *forecaster = NULL;
+  if (run->predictor && run->settings.refine && has_unfitted_outputs(run->problem)) {
+    FQ_TRY(fq_run_train(run, FQ_TRAIN_FORECASTER, &forecaster));
+    FQ_TRY(fq_emulation_create(&tuned.arena, forecaster, &run->base_runs, &sampler.forecast));
+  }
   FQ_TRY(fq_run_chains(run, &run->given, &tuned.arena, fq_emulation_target(tuned.emulation),
                        settings->chains, settings->replicas, "surrogate", &sampler.chains));
   fq_chains *chains = sampler.chains;

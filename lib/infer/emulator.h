@@ -89,6 +89,7 @@ typedef struct fq_training {
   fq_network_shape shape;
   double tolerance; /* on the outputs, in noise sds */
   bool final;       /* the result is to be used uncorrected, so it predicts unfitted outputs too */
+  bool forecasting; /* only the unfitted outputs will be read, so they weigh most */
   bool struggling;  /* the last emulator was poor enough to try a radial basis */
   uint64_t seed;
   fq_pool *pool;

@@ -20,9 +20,11 @@ double fq_sampling_cost(const fq_run *run, double rejection) {
   return steps * (double)settings->replicas;
 }
 
-fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out) {
+fdnnuq_status fq_run_train(fq_run *run, fq_purpose purpose, fq_emulator **out) {
+  bool afresh = purpose == FQ_TRAIN_RIVAL;
+  bool forecasting = purpose == FQ_TRAIN_FORECASTER;
   /* What an audit trains stands in for the truth. */
-  double margin = run->stage == FQ_STAGE_AUDIT ? 64 : 8;
+  double margin = run->stage == FQ_STAGE_AUDIT || forecasting ? 64 : 8;
   fq_training training = {
       .truth = &run->truth,
       .modes = &run->modes,
@@ -34,6 +36,7 @@ fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out) {
       .shape = run->shape,
       .tolerance = run->uncorrected ? run->settings.tolerance / margin : 0.015,
       .final = run->uncorrected,
+      .forecasting = forecasting,
       .struggling = run->rejection > (run->uncorrected ? run->settings.tolerance : 0.3),
       .seed = run->settings.seed + run->rounds + (afresh ? run->explorations << 8 : 0),
       .pool = run->pool,
@@ -43,7 +46,7 @@ fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out) {
 
 fdnnuq_status fq_run_retrain(fq_run *run) {
   FQ_OWNED fq_emulator *next = NULL;
-  FQ_TRY(fq_run_train(run, false, &next));
+  FQ_TRY(fq_run_train(run, FQ_TRAIN_SUCCESSOR, &next));
   fq_handle_assign(&run->emulator, next);
   return FDNNUQ_OK;
 }

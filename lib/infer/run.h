@@ -146,7 +146,14 @@ fdnnuq_status fq_explore(fq_run *run, fq_recipe *recipe, double power, double es
 double fq_widening(const fq_run *run);
 
 /* refine.c */
-fdnnuq_status fq_run_train(fq_run *run, bool afresh, fq_emulator **out);
+typedef enum {
+  FQ_TRAIN_SUCCESSOR,  /* starts from the current emulator */
+  FQ_TRAIN_RIVAL,      /* starts afresh */
+  FQ_TRAIN_FORECASTER, /* for the unfitted outputs alone */
+} fq_purpose;
+
+/* Trains an emulator on the solves so far. */
+fdnnuq_status fq_run_train(fq_run *run, fq_purpose purpose, fq_emulator **out);
 fdnnuq_status fq_run_retrain(fq_run *run);
 /* Makes the emulator if there is none. Then solves and retrains until the expected rejection rate
  * is under `goal`, or another round would not pay, or only `reserve` solves remain. */
@@ -168,6 +175,7 @@ typedef struct fq_sampler {
   fq_run *run;
   fq_chains *chains;
   fq_emulation *emulation; /* or NULL; guesses, and gives the outputs if the chains have none */
+  fq_emulation *forecast;  /* gives the unfitted outputs instead, if set */
   struct fq_lookahead *lookahead; /* or NULL; finds work for spare workers */
   /* May be NULL. Runs after each step, and with `last` before sampling ends; it may call a halt. */
   fdnnuq_status (*watch)(void *context, bool last, bool *halt);

@@ -108,13 +108,17 @@ static fdnnuq_status add_draw(fq_sampler *sampler, const double *acceptance) {
   for (size_t c = 0; c < n && (with_outputs || record->n_predicted > 0); c++) {
     double *y =
         with_outputs ? record->outputs + (output_rows(record) * n + c) * n_out : record->spare;
-    if (chains->plan.target.payload == 0)
-      FQ_TRY(fq_emulate_outputs(sampler->emulation, chains->z + c * rungs * dim, y));
-    else
+    const double *z = chains->z + c * rungs * dim;
+    if (chains->plan.target.payload > 0)
       fq_copy(n_out, chains->payload + c * rungs * n_out, y);
+    else if (with_outputs || !sampler->forecast)
+      FQ_TRY(fq_emulate_outputs(sampler->emulation, z, y));
+    const double *forecast = sampler->forecast ? record->spare : y;
+    if (sampler->forecast)
+      FQ_TRY(fq_emulate_outputs(sampler->forecast, z, record->spare));
     for (size_t i = 0, k = 0; k < record->n_predicted; i++)
       if (!problem->fitted[i])
-        record->predicted[(first + c) * record->n_predicted + k++] = y[i];
+        record->predicted[(first + c) * record->n_predicted + k++] = y[i] = forecast[i];
   }
   record->length++;
   return FDNNUQ_OK;

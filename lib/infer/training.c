@@ -141,7 +141,7 @@ static fdnnuq_status scale_outputs(lesson *l, double *offset) {
     for (size_t j = 0; l->rows == 1 && j < l->n_model; j++)
       squares += pow(l->mode->at.jacobian[j * n_out + i], 2);
     if (squares > 0 && l->scales[i] * sqrt(squares) < 1e-3)
-      l->scales[i] = 0.5 / sqrt(squares);
+      l->scales[i] = (l->training->forecasting && !problem->fitted[i] ? 8 : 0.5) / sqrt(squares);
   }
   for (size_t r = 0; r < l->rows; r++)
     for (size_t i = 0; i < n_out; i++)
