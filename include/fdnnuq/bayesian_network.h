@@ -71,7 +71,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_bayesian_network_model(fdnnuq_model **out,
                                                        fdnnuq_bayesian_network *network,
                                                        const char *options);
 
-/* Saves to a netCDF file, which replaces `path` only if all of it is written. */
+/* Saves to a netCDF file, which replaces `path` only if all of it is written. It refuses to replace
+ * a journal, or another kind of saved object. */
 FDNNUQ_API fdnnuq_status fdnnuq_bayesian_network_write(const fdnnuq_bayesian_network *network,
                                                        const char *path);
 

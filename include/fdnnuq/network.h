@@ -61,7 +61,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_network_weights(const fdnnuq_network *network,
 FDNNUQ_API fdnnuq_status fdnnuq_network_set_weights(fdnnuq_network *network, size_t count,
                                                     const double *weights, const double *centre);
 
-/* Saves to a netCDF file, which replaces `path` only if all of it is written. */
+/* Saves to a netCDF file, which replaces `path` only if all of it is written. It refuses to replace
+ * a journal, or another kind of saved object. */
 FDNNUQ_API fdnnuq_status fdnnuq_network_write(const fdnnuq_network *network, const char *path);
 
 /* Loads the same bits. A truncated, damaged or foreign file gives FDNNUQ_ERROR_FORMAT. */

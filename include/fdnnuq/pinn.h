@@ -131,7 +131,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_pinn_fit_member(const fdnnuq_pinn_fit *fit, size
                                                 size_t count, const double *times, double *states,
                                                 double *slopes, double *parameters);
 
-/* Saves to a netCDF file, which replaces `path` only if all of it is written. */
+/* Saves to a netCDF file, which replaces `path` only if all of it is written. It refuses to replace
+ * a journal, or another kind of saved object. */
 FDNNUQ_API fdnnuq_status fdnnuq_pinn_fit_write(const fdnnuq_pinn_fit *fit, const char *path);
 
 /* Loads the same bits. A truncated, damaged or foreign file gives FDNNUQ_ERROR_FORMAT. */

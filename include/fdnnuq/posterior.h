@@ -101,7 +101,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_posterior_summary(const fdnnuq_posterior *p, con
                                                   const char *options);
 
 /* Writes a netCDF-4 file that ArviZ opens. A file already there is replaced only on success, and
- * whoever holds it open keeps the old contents. Fails with FDNNUQ_ERROR_IO. */
+ * whoever holds it open keeps the old contents. It refuses to replace a journal, or another kind of
+ * saved object. Fails with FDNNUQ_ERROR_IO. */
 FDNNUQ_API fdnnuq_status fdnnuq_posterior_write(const fdnnuq_posterior *p, const char *path);
 
 /* Reads such a file into a posterior that answers every getter as the one written did. FDNNUQ_OK

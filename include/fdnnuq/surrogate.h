@@ -48,7 +48,8 @@ FDNNUQ_API fdnnuq_status fdnnuq_surrogate_errors(const fdnnuq_model *surrogate,
 FDNNUQ_API fdnnuq_status fdnnuq_surrogate_inputs(const fdnnuq_model *surrogate,
                                                  const double **inputs, size_t *count);
 
-/* Saves to a netCDF file, which replaces `path` only if all of it is written. */
+/* Saves to a netCDF file, which replaces `path` only if all of it is written. It refuses to replace
+ * a journal, or another kind of saved object. */
 FDNNUQ_API fdnnuq_status fdnnuq_surrogate_write(const fdnnuq_model *surrogate, const char *path);
 
 /* Loads the same bits. A truncated, damaged or foreign file gives FDNNUQ_ERROR_FORMAT. */

@@ -1,6 +1,7 @@
 import gc
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.integrate import odeint, solve_ivp
 from scipy.optimize import least_squares
@@ -90,6 +91,15 @@ def test_order_from_increments():
     pinn.set_order(0, "order")
     pinn.observe_increments(0, TIMES[:-1], TIMES[1:], np.diff(np.sqrt(TIMES)))
     assert pinn.train(ensemble=1).parameters()["order"].mean == pytest.approx(0.5, abs=2e-3)
+
+
+def test_series_are_matched_by_label():
+    pinn = PINN(lambda t, x, p: [-p[0] * x[0]], 1)
+    pinn.add_parameter("decay", 0.3, lower=0)
+    pinn.set_start([1])
+    table = pd.DataFrame({"time": TIMES, "left": np.exp(-0.1 * TIMES)})
+    pinn.observe(0, table["time"], table["left"].sample(frac=1, random_state=0))
+    assert pinn.train(ensemble=1).parameters()["decay"].mean == pytest.approx(0.1, abs=1e-3)
 
 
 def test_mistakes_are_explained():
