@@ -16,7 +16,7 @@ without() {
   HIDDEN=$1 meson setup build "$FDNNUQ_SOURCE" "${@:2}" >said 2>&1
 }
 
-has_targets() { ninja -C build -n "$@" >/dev/null; }
+has_targets() { ninja -C build -t query "$@" >/dev/null; }
 
 without cmocka
 has_targets example-diffusion_reaction example-nyc_covid bench-infer_zoo bench-pinn_accuracy
