@@ -33,6 +33,7 @@ class Timed:
     def __init__(self, *signature: Any) -> None:
         self.function = bind(*signature)
         self.argtypes = self.function.argtypes
+        self.__name__ = self.function.__name__
 
     def __call__(self, *arguments: Any) -> Any:
         start = time.process_time()
