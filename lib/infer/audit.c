@@ -241,13 +241,6 @@ static fdnnuq_status refine_and_audit(fq_run *run, double *bound) {
   return FDNNUQ_OK;
 }
 
-static bool has_unfitted_outputs(const fdnnuq_problem *problem) {
-  for (size_t i = 0; i < problem->model->n_out; i++)
-    if (!problem->fitted[i])
-      return true;
-  return false;
-}
-
 fdnnuq_status fq_sample_emulator(fq_run *run) {
   const fq_settings *settings = &run->settings;
   FQ_EXPLORATION tuned = {0};
@@ -263,7 +256,8 @@ fdnnuq_status fq_sample_emulator(fq_run *run) {
   /* An emulator that favoured the unfitted outputs would give a worse posterior, so they have one
    * of their own. */
   FQ_OWNED fq_emulator *forecaster = NULL;
-  if (run->predictor && run->settings.refine && has_unfitted_outputs(run->problem)) {
+  if (run->predictor && run->settings.refine &&
+      fq_fitted_count(run->problem) < run->problem->model->n_out) {
     FQ_TRY(fq_run_train(run, FQ_TRAIN_FORECASTER, &forecaster));
     FQ_TRY(fq_emulation_create(&tuned.arena, forecaster, &run->base_runs, &sampler.forecast));
   }

@@ -10,7 +10,7 @@ enum { MOST_ROUNDS = 4 };
 /* Steps are in prior sds. */
 static const double longest_step = 0.1, last_resort = 1;
 
-static size_t fitted_outputs(const fdnnuq_problem *problem) {
+size_t fq_fitted_count(const fdnnuq_problem *problem) {
   size_t count = 0;
   for (size_t i = 0; i < problem->model->n_out; i++)
     count += problem->fitted[i];
@@ -18,13 +18,13 @@ static size_t fitted_outputs(const fdnnuq_problem *problem) {
 }
 
 static bool by_adjoints(const fdnnuq_problem *problem) {
-  return problem->model->has_adjoint && fitted_outputs(problem) < problem->prior->n_model;
+  return problem->model->has_adjoint && fq_fitted_count(problem) < problem->prior->n_model;
 }
 
 size_t fq_jacobian_cost(const fq_descents *plan, bool rough) {
   const fdnnuq_problem *problem = plan->truth->problem;
   return rough                  ? plan->n_leading
-         : by_adjoints(problem) ? fitted_outputs(problem)
+         : by_adjoints(problem) ? fq_fitted_count(problem)
                                 : problem->prior->n_model;
 }
 

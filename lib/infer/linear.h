@@ -40,6 +40,9 @@ fdnnuq_status fq_linear_expand(fq_arena *arena, const fdnnuq_problem *problem,
 fdnnuq_status fq_output_scales(const fdnnuq_problem *problem, const double *z, const double *y,
                                double *scales);
 
+/* How many of the outputs the likelihood heeds. */
+size_t fq_fitted_count(const fdnnuq_problem *problem);
+
 /* The Laplace approximation at linear->z. */
 fdnnuq_status fq_linear_laplace(fq_arena *arena, const fdnnuq_problem *problem,
                                 const fq_linear *linear, fq_gaussian *out);

@@ -151,7 +151,7 @@ static fdnnuq_status summarise(const search *self, const char *doubt) {
 }
 
 static fdnnuq_status explain_nothing(const fq_study *study) {
-  const char *loss = fq_session_first_loss(&study->session);
+  const char *loss = fq_door_first_failure(study->session.door);
   size_t solves = fq_door_count(study->session.door).solves;
   if (!solves)
     return FQ_FAIL(FDNNUQ_ERROR_BUDGET, "max_solves is too small to choose a start");

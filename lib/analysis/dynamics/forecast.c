@@ -116,10 +116,10 @@ static fdnnuq_status judge(fdnnuq_forecast **out, fdnnuq_forecast *result,
   FQ_TRY(fdnnuq_posterior_verdict(posterior, &flags, &verdict));
   if (failed == result->count)
     return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "no path has a solution: %s",
-                   fq_session_first_loss(session));
+                   fq_door_first_failure(session->door));
   if (failed)
     fq_explain("%zu of the %zu paths have no solution, and the bands leave them out: %s", failed,
-               result->count, fq_session_first_loss(session));
+               result->count, fq_door_first_failure(session->door));
   else if (flags & FDNNUQ_VERDICT_FAULTS)
     fq_explain("the posterior is unreliable: %s", verdict);
   return hand_out(out, result,

@@ -22,11 +22,6 @@ fdnnuq_status fq_session_open(fq_session *self, fdnnuq_model *model, const char 
   return fq_progress_stage(&self->progress, stage);
 }
 
-const char *fq_session_first_loss(const fq_session *self) {
-  const char *failure = fq_door_first_failure(self->door);
-  return failure[0] ? failure : fq_door_first_interruption(self->door);
-}
-
 fdnnuq_status fq_find_figure(size_t count, const fq_figure *figures, const char *key,
                              double *value) {
   FQ_REQUIRE_POINTER(key);

@@ -27,9 +27,6 @@ fdnnuq_status fq_session_configure(fq_session *self, const char *options, size_t
 fdnnuq_status fq_session_open(fq_session *self, fdnnuq_model *model, const char *stage,
                               fdnnuq_progress_fn report, void *user);
 
-/* Why the first solve to give no outputs did so, or "". */
-const char *fq_session_first_loss(const fq_session *self);
-
 /* Looks a figure up by its key, or fails with the list of keys. */
 typedef struct fq_figure {
   const char *key;

@@ -49,7 +49,7 @@ typedef struct {
 } trial;
 
 static fdnnuq_status solver_failed(const fq_study *study) {
-  const char *loss = fq_session_first_loss(&study->session);
+  const char *loss = fq_door_first_failure(study->session.door);
   return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "there is no finite misfit at or close to x: %s",
                  loss[0] ? loss : "the likelihood is zero there");
 }

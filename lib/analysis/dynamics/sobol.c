@@ -128,7 +128,7 @@ static fdnnuq_status sample(design *self, fdnnuq_sensitivity *result) {
     FQ_TRY(sample_until(self, samples));
     if (self->done - self->dropped < FEWEST_SAMPLES / 2)
       return FQ_FAIL(FDNNUQ_ERROR_SOLVER, "%zu of the %zu samples have a failed solve: %s",
-                     self->dropped, self->done, fq_session_first_loss(self->session));
+                     self->dropped, self->done, fq_door_first_failure(self->session->door));
     fq_sensitivity_estimate(result, &self->sums, self->factor_of);
     if (isinf(result->widest))
       return FQ_FAIL(FDNNUQ_ERROR_NUMERICAL, "the variance of an output overflows");
@@ -150,7 +150,7 @@ static fdnnuq_status conclude(const design *self, const fdnnuq_model *model,
     fq_format(doubt, sizeof doubt,
               "%zu of the %zu samples have a failed solve, and leaving them out biases the "
               "indices: %s",
-              self->dropped, self->done, fq_session_first_loss(self->session));
+              self->dropped, self->done, fq_door_first_failure(self->session->door));
   else if (self->chosen.samples == FQ_AUTO && result->widest > self->chosen.tolerance)
     fq_format(doubt, sizeof doubt,
               "max_solves ran out with an interval of +- %.3g, wider than the tolerance of %g",
